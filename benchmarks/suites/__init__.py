@@ -1,0 +1,1 @@
+"""One module a suite; its `run(data)` yields rows."""

@@ -1,0 +1,98 @@
+"""What the calls return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from .example import Box
+from .pictures import Picture
+from .warp import Warp, size_and_angle, transform_points
+
+Status = Literal["recognized", "uncertain", "unknown"]
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Where an example lies in a picture. When `found` is false, the rest is still the best guess."""
+
+    found: bool
+    score: float
+    reliability: float
+    """From 0 to 1: how far this picture's result can be trusted."""
+    warp: Warp = field(repr=False)
+    """From the (first) example's pixels to the picture's. Its matrix is the object's pose."""
+    example_box: Box = field(repr=False)
+    picture: Picture | None = field(default=None, repr=False)
+    """The picture as it was given, for drawing."""
+    grid: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 2)), repr=False)
+    """(rows, columns, 2): the deformed graph's nodes in the picture; NaN where the graph has none."""
+    landmarks: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False)
+    confidence: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
+    """From 0 to 1, for each landmark."""
+    landmark_names: tuple[str, ...] = field(default=(), repr=False)
+    curves: tuple[np.ndarray, ...] = field(default=(), repr=False)
+    warps: tuple[Warp, ...] = field(default=(), repr=False)
+    """From each example of the model to the picture."""
+    parts: np.ndarray | None = field(default=None, repr=False)
+    """H×W part labels, when tracking was asked for them."""
+    time: float | None = field(default=None, repr=False)
+    """Seconds into the video."""
+
+    @property
+    def scale(self) -> float:
+        """2 means twice the example's size in pixels."""
+        return size_and_angle(self.warp.matrix)[0]
+
+    @property
+    def angle(self) -> float:
+        """Degrees, counter-clockwise on screen."""
+        return size_and_angle(self.warp.matrix)[1]
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether the example was flipped left to right before it was turned."""
+        return size_and_angle(self.warp.matrix)[2]
+
+    @property
+    def corners(self) -> np.ndarray:
+        """4×2: the example box's corner pixels in the picture, clockwise from its top left."""
+        x, y, width, height = self.example_box
+        right, bottom = x + width - 1, y + height - 1
+        return transform_points(self.warp.matrix, np.array([(x, y), (right, y), (right, bottom), (x, bottom)], float))
+
+    @property
+    def box(self) -> Box:
+        """Upright (x, y, width, height): the example's box times the scale, about the found centre."""
+        x, y = self.corners.mean(axis=0)
+        width, height = self.example_box[2] * self.scale, self.example_box[3] * self.scale
+        return float(x - (width - 1) / 2), float(y - (height - 1) / 2), width, height
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A gallery's verdict on a picture."""
+
+    status: Status
+    name: str | None
+    """None unless recognized."""
+    ranking: list[tuple[str, float]]
+    """(name, score), best first, whatever the status."""
+    match: Match | None = field(default=None, repr=False)
+    """Where the first-ranked entry lies; None for an empty gallery."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labeling:
+    """A picture's parts."""
+
+    parts: np.ndarray = field(repr=False)
+    """H×W integers: 0 is the background and −1 unlabelled."""
+    match: Match
+    part_names: Mapping[int, str] = field(default_factory=dict)
+    palette: Mapping[int, tuple[int, int, int]] = field(default_factory=dict, repr=False)
+    regions: np.ndarray | None = field(default=None, repr=False)
+    """H×W indices of the regions that were labelled; −1 outside them."""

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Seeded, and without deadlines since a first call may compile.
+settings.register_profile("jetgraph", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("jetgraph")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of evaluation sets, which may not be redistributed. Tests that use it are marked `data`."""
+    folder = os.environ.get("JETGRAPH_DATA")
+    if not folder:
+        pytest.skip("set JETGRAPH_DATA to the folder of evaluation sets")
+    return Path(folder)
