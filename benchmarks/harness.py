@@ -44,7 +44,9 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def run_process(command, env=None):
     """Seconds and peak resident megabytes of a command."""
-    done = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True, env=env)
+    done = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True, env=env
+    )
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, peak = done.stdout.split()

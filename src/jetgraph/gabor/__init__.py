@@ -1,0 +1,6 @@
+"""Gabor wavelets: banks, the transform and jet similarities."""
+
+from .bank import BANK_1990, BANK_1997, GaborBank
+from .transform import gabor_jets, gabor_transform
+
+__all__ = ["BANK_1990", "BANK_1997", "GaborBank", "gabor_jets", "gabor_transform"]
