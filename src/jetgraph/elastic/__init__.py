@@ -1,0 +1,1 @@
+"""The default matcher: pose search, then elastic relaxation."""

@@ -1,0 +1,75 @@
+"""Which sizes and angles are searched."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from .search import ANGLE_STEP, SIZE_STEP
+
+Range = tuple[float, float]
+
+DEFAULT_SCALE, DEFAULT_ANGLE = (0.5, 2.0), (-30.0, 30.0)
+WIDE_SCALE, WIDE_ANGLE = (1 / 8, 8.0), (-180.0, 180.0)
+# In pixels. A smaller object has too little detail to be told from clutter.
+SMALLEST_SIZE = 14.0
+# In sizes of the picture. Of a larger object, less than half would show.
+LARGEST_SIZE = 1.5
+
+
+def checked_range(name: str, given: Range, above: float = -math.inf) -> Range:
+    try:
+        low, high = (float(value) for value in given)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not above < low <= high < math.inf:
+        limit = "" if above == -math.inf else f", both above {above:g}"
+        raise InputError(f"The {name} range is {given!r}; give (low, high){limit}.")
+    return low, high
+
+
+def spread(low: float, high: float, step: float) -> np.ndarray:
+    """Evenly spaced values that leave nothing from `low` to `high` more than half a step away; one is the middle."""
+    count = 2 * math.ceil((high - low) / step / 2 - 0.5 - 1e-9) + 1
+    return low + (high - low) * (np.arange(max(count, 1)) + 0.5) / max(count, 1)
+
+
+@dataclass(frozen=True)
+class SearchRange:
+    """Object sizes in the picture's pixels, and angles."""
+
+    sizes: tuple[Range, ...]
+    angle: Range = DEFAULT_ANGLE
+    mirror: bool = False
+
+    def size_steps(self, shape: tuple[int, int]) -> list[float]:
+        """The sizes to try in a picture of this shape. Ranges that overlap are covered once."""
+        largest = LARGEST_SIZE * math.sqrt(shape[0] * shape[1])
+        merged: list[list[float]] = []
+        for low, high in sorted(self.sizes):
+            low, high = max(low, min(SMALLEST_SIZE, high)), min(high, max(largest, low))
+            if merged and low <= merged[-1][1]:
+                merged[-1][1] = max(merged[-1][1], high)
+            else:
+                merged.append([low, high])
+        steps = [
+            math.exp(size)
+            for low, high in merged
+            for size in spread(math.log(low), math.log(high), math.log(SIZE_STEP))
+        ]
+        # A range that is out of reach still gets one size, so that there is a best guess.
+        return [size for size in steps if SMALLEST_SIZE <= size <= largest] or [
+            min(max(steps[0], SMALLEST_SIZE), largest)
+        ]
+
+    def turns(self) -> list[tuple[float, bool]]:
+        """The (angle, mirrored) to try."""
+        low, high = self.angle
+        angles = np.arange(-180, 180, ANGLE_STEP) if high - low >= 360 - ANGLE_STEP else spread(low, high, ANGLE_STEP)
+        return [(float(angle), mirrored) for mirrored in (False, True)[: 1 + self.mirror] for angle in angles]
+
+
+def sizes_around(size: float, share: float, shape: tuple[int, int], scale: Range = DEFAULT_SCALE) -> tuple[Range, ...]:
+    """`scale` times both an example's size in pixels and its share of the frame."""
+    return tuple((scale[0] * base, scale[1] * base) for base in (size, share * math.sqrt(shape[0] * shape[1])))

@@ -1,0 +1,255 @@
+"""The coarse search over position, size and angle: rigid templates slide over a pyramid of jets."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..gabor.filters import ORIENTATIONS
+from ..kernels import kernel
+from ..lanes import LANES, broadcast, load, splat, sqrt, store
+from ..parallel import imap
+from ..warp import similarity_matrix, transform_points
+from .jets import JetRecipe
+from .view import Scene, View, lattice_points
+
+RECIPE = JetRecipe(wavelengths=(4.0,), stride=2, sigma=2.4, surround=4, damping=0.5, centring=0.0)
+# Lattice steps across an object. Templates have a node at every second one.
+STEPS = 20
+# Sizes and angles this far apart leave the outer nodes less than a lattice step off.
+SIZE_STEP = 2 ** (1 / 4)
+ANGLE_STEP = 15.0
+# Share of a neighbourhood's mean jet that is removed: long edges are everywhere and would outvote the detail.
+WHITENING = 0.7
+# Share of a jet's mean over orientations, and a constant, that are removed: unrelated windows then score about 0.
+ISOTROPY = 0.5
+BIAS = 0.11
+# Added to a window's energy, as a share of the template's, so that faint windows cannot score high.
+FAINT = 0.1
+# Lattice steps along a tile's side; it bounds the memory that a large picture needs.
+TILE = 256
+# Positions that the scan kernel scores at once.
+RUN = 4 * LANES
+# Node comparisons; below this, handing work to threads costs more than it saves.
+THREADS_FROM = 4e6
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """An object's coarse jets at one angle."""
+
+    angle: float
+    mirrored: bool
+    nodes: np.ndarray
+    """N×2 integer (x, y) lattice steps from the centre."""
+    weights: np.ndarray
+    """N×9: each node's jet times its coverage, then the coverage. The jets have unit length together."""
+    energy: float
+
+    @classmethod
+    def of(cls, views: Sequence[View], angle: float = 0.0, mirrored: bool = False) -> "Template":
+        """The mean template of views that share their object coordinates."""
+        half = 2 * math.ceil(math.hypot(*views[0].extent) * STEPS / 4) + 2
+        side = 2 * half + 1
+        unturn = np.linalg.inv(similarity_matrix(np.zeros(2), np.zeros(2), 1.0, angle, mirrored))
+        steps = lattice_points(side, side, 1.0)[::2, ::2]
+        points = transform_points(unturn, steps / STEPS)
+        coverage = np.mean([view.coverage(points, 2 / STEPS) for view in views], axis=0)
+        planes = np.mean([_planes(view.scene, view.pose @ unturn, side, side, 0) for view in views], axis=0)
+        used = coverage > 0.2 * coverage.max()
+        jets, coverage = planes[:ORIENTATIONS, :side:2, :side:2][:, used].T, coverage[used][:, None]
+        energy = float((coverage * jets**2).sum()) + 1e-12
+        weights = np.hstack([jets * coverage / math.sqrt(energy), coverage])
+        return cls(angle, mirrored, steps[used].astype(np.int64), np.ascontiguousarray(weights, np.float32), energy)
+
+
+@dataclass(frozen=True, eq=False)
+class Peak:
+    """A place where a template fits better than around it."""
+
+    score: float
+    pose: np.ndarray
+
+
+def find_peaks(
+    scene: Scene, searches: Sequence[Sequence[Template]], sizes: Sequence[float], count: int
+) -> list[list[Peak]]:
+    """For each list of templates, its `count` best distinct poses at these object sizes in pixels, best first."""
+    templates = [template for search in searches for template in search]
+    owners = np.repeat(np.arange(len(searches)), [len(search) for search in searches])
+    nodes, weights = np.vstack([t.nodes for t in templates]), np.vstack([t.weights for t in templates])
+    starts = np.cumsum([0] + [len(template.nodes) for template in templates])
+    faint = np.array([FAINT * template.energy for template in templates], np.float32)
+    reach = int(abs(nodes).max())
+    kept = 4 * count  # most peaks repeat a better one at the next size or angle
+
+    def scan(tile: tuple[float, np.ndarray, int, int, tuple[int, int, int, int]]) -> np.ndarray:
+        size, centre, rows, columns, core = tile
+        planes = _planes(scene, similarity_matrix(np.zeros(2), centre, size), rows, columns, reach)
+        peaks = np.full((len(searches), kept, 5), -np.inf)
+        _scan(planes, reach, core, nodes, weights, starts, faint, owners, peaks)
+        peaks[..., 1:3] = (peaks[..., 1:3] - ((columns - 1) / 2, (rows - 1) / 2)) * size / STEPS + centre
+        peaks[..., 4] = size
+        return peaks
+
+    tiles = [tile for size in sizes for tile in _tiles(scene.shape, size, reach)]
+    work = sum(tile[2] * tile[3] for tile in tiles) * len(nodes)
+    found = np.concatenate(list((imap if work > THREADS_FROM else map)(scan, tiles)), axis=1)
+    return [_distinct(peaks, templates, count) for peaks in found]
+
+
+def _tiles(shape: tuple[int, int], size: float, reach: int) -> Iterator[tuple]:
+    """Size, centre, rows, columns and the (top, bottom, left, right) within which a tile reports peaks."""
+    step = size / STEPS
+    rows, columns = (max(1, round(side / step)) for side in shape)
+    overlap = reach + 2 * RECIPE.surround
+    for top in range(0, rows, TILE):
+        for left in range(0, columns, TILE):
+            bottom, right = min(top + TILE, rows), min(left + TILE, columns)
+            y0, y1, x0, x1 = (
+                max(top - overlap, 0),
+                min(bottom + overlap, rows),
+                max(left - overlap, 0),
+                min(right + overlap, columns),
+            )
+            centre = np.array([shape[1] - 1 + (x0 + x1 - columns) * step, shape[0] - 1 + (y0 + y1 - rows) * step]) / 2
+            yield size, centre, y1 - y0, x1 - x0, (top - y0, bottom - y0, left - x0, right - x0)
+
+
+def _planes(scene: Scene, pose: np.ndarray, rows: int, columns: int, margin: int) -> np.ndarray:
+    """Smoothed jets as eight planes, then their energy, inside `margin` empty rows and columns.
+
+    The margin on the right is the next row's on the left, and spare rows below keep the scan's last run in bounds.
+    """
+    jets = RECIPE.jets(scene, pose, rows, columns, 1 / STEPS)[0]
+    width = columns + margin
+    planes = np.zeros((ORIENTATIONS + 1, rows + 2 * margin + 2 + RUN // width, width), np.float32)
+    _fill_planes(jets, margin, WHITENING, ISOTROPY, BIAS, planes)
+    return planes
+
+
+def _distinct(peaks: np.ndarray, templates: Sequence[Template], count: int) -> list[Peak]:
+    kept: list[tuple[float, float, float, Template, float]] = []
+    for score, x, y, index, size in peaks[np.argsort(-peaks[:, 0], kind="stable")].tolist():
+        if len(kept) == count or score == -np.inf:
+            break
+        template = templates[int(index)]
+        if not any(
+            abs(x - other_x) + abs(y - other_y) < 0.25 * size
+            and 1 / 1.3 < size / other_size < 1.3
+            and abs((template.angle - other.angle + 180) % 360 - 180) < 1.5 * ANGLE_STEP
+            and template.mirrored == other.mirrored
+            for _, other_x, other_y, other, other_size in kept
+        ):
+            kept.append((score, x, y, template, size))
+    return [
+        Peak(score, similarity_matrix(np.zeros(2), np.array([x, y]), size, template.angle, template.mirrored))
+        for score, x, y, template, size in kept
+    ]
+
+
+@kernel
+def _smooth(values: np.ndarray, step: int, out: np.ndarray) -> None:
+    """(1, 2, 1) smoothing of (rows, columns, 8) over neighbours `step` apart."""
+    rows, columns = values.shape[:2]
+    line = np.empty((columns, ORIENTATIONS), np.float32)
+    for i in range(rows):
+        above, below = max(i - step, 0), min(i + step, rows - 1)
+        for j in range(columns):
+            for k in range(ORIENTATIONS):
+                line[j, k] = values[above, j, k] + np.float32(2) * values[i, j, k] + values[below, j, k]
+        for j in range(columns):
+            left, right = max(j - step, 0), min(j + step, columns - 1)
+            for k in range(ORIENTATIONS):
+                out[i, j, k] = (line[left, k] + np.float32(2) * line[j, k] + line[right, k]) * np.float32(1 / 16)
+
+
+@kernel
+def _fill_planes(
+    jets: np.ndarray, margin: int, whitening: float, isotropy: float, bias: float, planes: np.ndarray
+) -> None:
+    rows, columns = jets.shape[:2]
+    pooled = np.empty((rows, columns, ORIENTATIONS), np.float32)
+    _smooth(jets, 1, pooled)
+    _smooth(pooled, 3, jets)
+    for i in range(rows):
+        for j in range(columns):
+            mean = energy = np.float32(0)
+            for k in range(ORIENTATIONS):
+                pooled[i, j, k] -= np.float32(whitening) * jets[i, j, k]
+                mean += pooled[i, j, k]
+            mean = mean * np.float32(isotropy / ORIENTATIONS) + np.float32(bias * (1 - whitening))
+            for k in range(ORIENTATIONS):
+                value = pooled[i, j, k] - mean
+                planes[k, i + margin, j + margin] = value
+                energy += value * value
+            planes[ORIENTATIONS, i + margin, j + margin] = energy
+
+
+@kernel
+def _correlate(
+    planes: np.ndarray, first: int, nodes: np.ndarray, weights: np.ndarray, faint: float, out: np.ndarray
+) -> None:
+    """The cosine between one template and the windows centred on the flat indices from `first` on."""
+    width, plane = planes.shape[2], planes.shape[1] * planes.shape[2]
+    for run in range(0, len(out), RUN):
+        a = b = c = d = splat(0)
+        a_energy = b_energy = c_energy = d_energy = splat(faint)
+        for n in range(len(nodes)):
+            at = first + run + nodes[n, 1] * width + nodes[n, 0]
+            for k in range(ORIENTATIONS):
+                weight = broadcast(weights, n * (ORIENTATIONS + 1) + k)
+                a += weight * load(planes, at)
+                b += weight * load(planes, at + LANES)
+                c += weight * load(planes, at + 2 * LANES)
+                d += weight * load(planes, at + 3 * LANES)
+                at += plane
+            weight = broadcast(weights, n * (ORIENTATIONS + 1) + ORIENTATIONS)
+            a_energy += weight * load(planes, at)
+            b_energy += weight * load(planes, at + LANES)
+            c_energy += weight * load(planes, at + 2 * LANES)
+            d_energy += weight * load(planes, at + 3 * LANES)
+        store(out, run, a / sqrt(a_energy))
+        store(out, run + LANES, b / sqrt(b_energy))
+        store(out, run + 2 * LANES, c / sqrt(c_energy))
+        store(out, run + 3 * LANES, d / sqrt(d_energy))
+
+
+@kernel
+def _scan(
+    planes: np.ndarray,
+    margin: int,
+    core: tuple[int, int, int, int],
+    nodes: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    faint: np.ndarray,
+    owners: np.ndarray,
+    peaks: np.ndarray,
+) -> None:
+    """Keep each owner's highest local maxima as rows (score, x, y, template)."""
+    top, bottom, left, right = core
+    width = planes.shape[2]
+    columns = width - margin
+    first_row, end_row = max(top - 1, 0), min(bottom + 1, planes.shape[1] - 2 * margin - 2 - RUN // width)
+    scores = np.empty(-(-(end_row - first_row) * width // RUN) * RUN, np.float32)
+    for t in range(len(owners)):
+        own = slice(starts[t], starts[t + 1])
+        _correlate(planes, (first_row + margin) * width + margin, nodes[own], weights[own], faint[t], scores)
+        best, weakest = peaks[owners[t]], 0
+        for n in range(len(best)):
+            weakest = n if best[n, 0] < best[weakest, 0] else weakest
+        for i in range(top, bottom):
+            for j in range(left, right):
+                score = scores[(i - first_row) * width + j]
+                if score <= best[weakest, 0]:
+                    continue
+                highest = True
+                for y in range(max(i - 1, first_row), min(i + 2, end_row)):
+                    for x in range(max(j - 1, 0), min(j + 2, columns)):
+                        highest &= scores[(y - first_row) * width + x] <= score
+                if highest:
+                    best[weakest, 0], best[weakest, 1], best[weakest, 2], best[weakest, 3] = score, j, i, t
+                    for n in range(len(best)):
+                        weakest = n if best[n, 0] < best[weakest, 0] else weakest
