@@ -1,9 +1,14 @@
-"""How every Numba kernel of the package is compiled."""
+"""How every Numba kernel of the package is compiled and cached."""
 
+import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+from . import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -11,6 +16,27 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
+class _CacheFiles(IndexDataCacheFile):
+    def save(self, key: Any, data: Any) -> None:
+        # Numba numbers these files, so two processes that compile different signatures can take the same number and
+        # leave the index pointing at the wrong code. Named by their key, the worst case is compiling again.
+        name = self._data_name(int.from_bytes(hashlib.sha256(repr(key).encode()).digest()[:6]))
+        with suppress(OSError):  # a full disk must not stop the work
+            self._save_data(name, data)
+            self._save_index({**self._load_index(), key: name})
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba looks at the kernel's own file only, and would keep another file's old code across an upgrade.
+        stamp = self._impl.locator.get_source_stamp(), __version__
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, stamp)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. Kernels are serial and free the GIL: threads come from `parallel`."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")(function))
+    compiled: Any = numba.njit(nogil=True, fastmath=FAST_MATH, error_model="numpy")(function)
+    with suppress(RuntimeError):  # raised when no folder can be written to; then each process compiles afresh
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)

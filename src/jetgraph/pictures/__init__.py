@@ -1,0 +1,42 @@
+"""The one way in for pictures."""
+
+from .decoding import MAX_PIXELS, Header, decode, read_header
+from .folders import find_pictures, natural_key
+from .labels import PartMap, load_mask, load_parts
+from .pixels import (
+    MIN_SIDE,
+    Picture,
+    brightness_range,
+    check_matchable,
+    describe,
+    load_colour,
+    load_grey,
+    load_pixels,
+    picture_header,
+)
+from .saving import encode_parts, encode_picture, part_colour, write_parts
+
+__all__ = [
+    "MAX_PIXELS",
+    "MIN_SIDE",
+    "Header",
+    "PartMap",
+    "Picture",
+    "brightness_range",
+    "check_matchable",
+    "decode",
+    "describe",
+    "encode_parts",
+    "encode_picture",
+    "find_pictures",
+    "load_colour",
+    "load_grey",
+    "load_mask",
+    "load_parts",
+    "load_pixels",
+    "natural_key",
+    "part_colour",
+    "picture_header",
+    "read_header",
+    "write_parts",
+]
