@@ -161,7 +161,7 @@ class Example:
             )
         if self.box is not None:
             (low, high), slack = box_corners(self.box), 1 + BOX_OVERHANG * np.array(self.box[2:])
-            if (low < -slack).any() or (high > slack + (width - 1, height - 1)).any():
+            if (low < -slack).any() or (high - slack > (width - 1, height - 1)).any():
                 raise InputError(
                     f"{name}: the box {', '.join(f'{value:g}' for value in self.box)} reaches outside the picture, "
                     f"which is {width}×{height} when upright; give x, y, width and height in its pixels."

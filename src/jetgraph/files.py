@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -103,7 +104,7 @@ def output_stems(sources: Sequence[PathLike]) -> list[str]:
     No two are equal, even on a disk that ignores letter case.
     """
     paths = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 (resolve would follow links)
-    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    shared = shared_length(path.parent.parts for path in paths)
     relative = [Path(*path.parts[max(shared, 1) :]) for path in paths]
     uses = Counter(folded(path.with_suffix("").as_posix()) for path in relative)
     stems: dict[str, str] = {}
@@ -115,6 +116,11 @@ def output_stems(sources: Sequence[PathLike]) -> list[str]:
             stem = f"{first}~{uses[folded(first)]}"
         stems[folded(stem)] = stem
     return list(stems.values())
+
+
+def shared_length(sequences: Iterable[Sequence[str]]) -> int:
+    """How many leading items all the sequences have in common."""
+    return sum(1 for _ in takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False)))
 
 
 def folded(name: str) -> str:

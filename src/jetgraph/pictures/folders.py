@@ -8,7 +8,25 @@ from pathlib import Path
 from ..errors import InputError
 from .saving import is_our_output
 
-SUFFIXES = frozenset([".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2"])
+SUFFIXES = frozenset(
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".png",
+        ".tif",
+        ".tiff",
+        ".bmp",
+        ".gif",
+        ".webp",
+        ".pgm",
+        ".ppm",
+        ".pbm",
+        ".pnm",
+        ".jp2",
+    ]
+)
 
 # Listed although they cannot be read, so that they are reported and not passed over in silence.
 UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".avif"})

@@ -1,0 +1,22 @@
+"""Annotation files, one module a format. The only place where y is flipped or an origin shifted."""
+
+from .annotation import Annotation
+from .csv import read_scales
+from .reading import annotation_files, read_annotations, read_examples, read_parts
+from .tables import csv_writer, write_csv
+from .writing import FORMATS, choose_format, landmark_files, write_landmarks
+
+__all__ = [
+    "FORMATS",
+    "Annotation",
+    "annotation_files",
+    "choose_format",
+    "csv_writer",
+    "landmark_files",
+    "read_annotations",
+    "read_examples",
+    "read_parts",
+    "read_scales",
+    "write_csv",
+    "write_landmarks",
+]

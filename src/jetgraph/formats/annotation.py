@@ -1,0 +1,152 @@
+"""What every format reads and writes: one specimen's marks."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import Box, Example, check_point_count
+from ..pictures import PartMap, Picture
+from ..results import Match
+
+# Specimens times landmarks in one file, missing ones included: 100,000 specimens of 200 points.
+MAX_FILE_POINTS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """One specimen in a landmark file, in the package's coordinates. Unlike an example, it may have no marks."""
+
+    picture: Picture
+    landmarks: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    """N×2; NaN where missing."""
+    landmark_names: tuple[str, ...] | None = None
+    curves: tuple[np.ndarray, ...] = ()
+    box: Box | None = None
+    units_per_pixel: float | None = None
+    confidence: np.ndarray | None = None
+    manual: np.ndarray | None = None
+    """N booleans: the landmarks that a person set. None where the file does not say."""
+    reliability: float | None = None
+    part_map: PartMap | None = None
+
+    @classmethod
+    def from_match(cls, match: Match, picture: Picture | None = None) -> "Annotation":
+        """A match's points. Where the object was not found they are missing, never guessed."""
+        picture = match.picture if picture is None else picture
+        if picture is None:
+            raise InputError("The match does not know its picture; pass the picture's path.")
+        kept = 1.0 if match.found else np.nan
+        return cls(
+            picture,
+            match.landmarks * kept,
+            match.landmark_names or None,
+            tuple(curve * kept for curve in match.curves),
+            confidence=match.confidence * kept,
+            reliability=match.reliability,
+        )
+
+    @classmethod
+    def from_example(cls, example: Example) -> "Annotation":
+        landmarks = np.empty((0, 2)) if example.landmarks is None else example.landmarks
+        names, curves = example.landmark_names, example.curves
+        return cls(example.picture, landmarks, names, curves, example.box, example.units_per_pixel)
+
+    def to_example(self) -> Example:
+        part_map = self.part_map
+        return Example(
+            self.picture,
+            self.landmarks if len(self.landmarks) else None,
+            self.box,
+            parts=part_map.parts if part_map else None,
+            landmark_names=self.landmark_names if len(self.landmarks) else None,
+            curves=self.curves,
+            part_names=part_map.part_names if part_map else None,
+            units_per_pixel=self.units_per_pixel,
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The landmarks' names, or else their numbers from 1."""
+        return self.landmark_names or numbered(len(self.landmarks))
+
+    @property
+    def points(self) -> np.ndarray:
+        """The landmarks and curve points that are not missing."""
+        points = np.vstack([self.landmarks, *self.curves])
+        return points[~np.isnan(points).any(axis=1)]
+
+    @property
+    def path(self) -> Path:
+        """The picture's path, which a file needs in order to refer to it."""
+        if not isinstance(self.picture, str | os.PathLike):
+            raise InputError("A landmark file names its pictures; give each picture as a path, not as pixels.")
+        return Path(self.picture)
+
+    def is_manual(self, index: int) -> bool:
+        return self.manual is not None and bool(self.manual[index])
+
+
+@dataclass(frozen=True)
+class Point:
+    """A landmark in a format that lists them one by one."""
+
+    x: float = np.nan
+    y: float = np.nan
+    confidence: float = np.nan
+    manual: bool = False
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(str(number + 1) for number in range(count))
+
+
+def distinct(names: Sequence[str]) -> tuple[str, ...]:
+    """Names by which a file can tell the landmarks apart: an empty or repeated one gets its number."""
+    uses = Counter(names)
+    return tuple(name if name and uses[name] == 1 else f"{name} {n + 1}".strip() for n, name in enumerate(names))
+
+
+def merged_order(orders: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    """All names, in the order of the fullest list. One that it lacks comes after its predecessor in another."""
+    lists = sorted(dict.fromkeys(map(tuple, orders)), key=len, reverse=True)
+    following: dict[str | None, str | None] = {None: None}
+    for names in lists:
+        for before, name in zip((None, *names), names, strict=False):
+            if name not in following:
+                following[name], following[before] = following[before], name
+    merged: list[str] = []
+    while (after := following[merged[-1] if merged else None]) is not None:
+        merged.append(after)
+    # Numbers that rise in every list also rise across lists that have none in common.
+    if all(name.isdecimal() and len(name) < 9 for name in merged) and all(
+        list(names) == sorted(names, key=int) for names in lists
+    ):
+        merged.sort(key=int)
+    return tuple(merged)
+
+
+def check_total(specimens: int, landmarks: int, path: Path) -> None:
+    check_point_count(landmarks, str(path))
+    if specimens * landmarks > MAX_FILE_POINTS:
+        raise InputError(f"{path}: its points are past the limit of {MAX_FILE_POINTS:,} in one file; split it.")
+
+
+def columns(points: Mapping[str, Point], names: Sequence[str]) -> dict:
+    """The `Annotation` fields that hold these points, in the order of `names`."""
+    absent = Point()
+    ordered = [points.get(name, absent) for name in names]
+    landmarks = np.array([(point.x, point.y) for point in ordered], float).reshape(-1, 2)
+    landmarks[np.isnan(landmarks).any(axis=1)] = np.nan
+    confidence = np.array([point.confidence for point in ordered], float)
+    manual = np.array([point.manual for point in ordered], bool)
+    return {
+        "landmarks": landmarks,
+        "landmark_names": tuple(names) or None,
+        "confidence": None if np.isnan(confidence).all() else confidence,
+        "manual": manual if manual.any() else None,
+    }

@@ -1,0 +1,263 @@
+"""Landmark tables: long (a row a point), wide (a row a specimen), ImageJ's and DeepLabCut's."""
+
+import io
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from .annotation import Annotation, Point, check_total, columns, distinct, merged_order
+from .locating import Locator, reference
+from .tables import Table, column_key, read_table, row_writer
+
+PICTURE_KEYS = ("image", "picture", "filename", "file", "imagename", "imagepath", "path", "photo", "img")
+NAME_KEYS = ("landmark", "landmarkname", "point", "keypoint", "bodypart", "lm")
+SCALE_KEYS = ("unitsperpixel", "scale")
+
+# nose_x, nose.x, 1x, x_nose, x1
+AXIS_LAST = re.compile(r"(?P<name>.+)[\s_.-](?P<axis>[xyz])|(?P<number>.*[0-9])(?P<after>[xyz])", re.I | re.DOTALL)
+AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:[\s_.-](?P<name>.+)|(?P<number>[0-9]+))", re.I | re.DOTALL)
+
+# ImageJ adds the selection's or the slice's name to a picture's label.
+IMAGEJ_LABEL = re.compile(r"(.+?\.[A-Za-z]{3,4}):.*", re.DOTALL)
+
+
+@dataclass
+class _Specimen:
+    points: dict[str, Point] = field(default_factory=dict)
+    curves: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+    units_per_pixel: float | None = None
+    reliability: float | None = None
+
+
+def read(path: Path, locator: Locator) -> list[Annotation]:
+    table = read_table(path, _is_header, "such as image,landmark,x,y or image,x1,y1,x2,y2")
+    if table.keys[0] == "coords":
+        return _read_wide(_flatten_deeplabcut(table), locator)
+    return _read_long(table, locator) if {"x", "y"} <= set(table.keys) else _read_wide(table, locator)
+
+
+def read_scales(path: Path, pictures: Sequence[Path]) -> dict[Path, float]:
+    """Each picture's units per pixel, from a table with the columns `image` and `units_per_pixel`."""
+    table = read_table(
+        path, lambda cells: _has(cells, PICTURE_KEYS) and _has(cells, SCALE_KEYS), "image,units_per_pixel"
+    )
+    by_ending = defaultdict(list)
+    for picture in pictures:
+        parts = picture.absolute().parts
+        for start in range(len(parts)):
+            by_ending[Path(*parts[start:])].append(picture)
+    scales: dict[Path, float] = {}
+    names = _texts(table, *PICTURE_KEYS)
+    for (line, _), name, scale in zip(table.rows, names, _values(table, *SCALE_KEYS), strict=True):
+        written = Path(name.replace("\\", "/"))
+        found = by_ending.get(written) or by_ending.get(Path(written.name), [])
+        if len(found) > 1:
+            raise InputError(f"{table.where(line)}: {name} could be {found[0]} or {found[1]}; add its folder.")
+        if scale <= 0 or (found and scale > 0 and scales.setdefault(found[0], float(scale)) != scale):
+            raise InputError(f"{table.where(line)}: give {name} one scale, a positive number of units per pixel.")
+    return scales
+
+
+def _has(cells: list[str], keys: Iterable[str]) -> bool:
+    return not set(keys).isdisjoint(map(column_key, cells))
+
+
+def _is_header(cells: list[str]) -> bool:
+    return (_has(cells, "x") and _has(cells, "y")) or any({"x", "y"} <= set(axes) for axes in _axes(cells).values())
+
+
+def _axes(header: list[str]) -> dict[str, dict[str, int]]:
+    """The column of each landmark's x and y in a wide header."""
+    axes: dict[str, dict[str, int]] = defaultdict(dict)
+    for column, title in enumerate(header):
+        if found := AXIS_LAST.fullmatch(title) or AXIS_FIRST.fullmatch(title):
+            axis, name = (found["axis"] or found["after"]).lower(), found["name"] or found["number"]
+            axes[name]["twice" if axis in axes[name] else axis] = column
+    return axes
+
+
+def _texts(table: Table, *keys: str) -> list[str]:
+    column = table.column(*keys)
+    return ["" if column is None else cells[column] for _, cells in table.rows]
+
+
+def _values(table: Table, *keys: str) -> np.ndarray:
+    column = table.column(*keys)
+    return np.full(len(table.rows), np.nan) if column is None else table.numbers([column])[:, 0]
+
+
+def _optional(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _coordinates(table: Table, pairs: Sequence[int]) -> np.ndarray:
+    """(rows, points, 2) from the columns x, y, x, y, ..."""
+    points = table.numbers(pairs).reshape(len(table.rows), len(pairs) // 2, 2)
+    for row in np.flatnonzero((np.isnan(points).sum(axis=2) == 1).any(axis=1)):
+        raise InputError(f"{table.where(table.rows[row][0])}: a point has only one of x and y; give both or neither.")
+    return points
+
+
+def _three_dimensional(table: Table) -> InputError:
+    return InputError(f"{table.path}: its landmarks are 3-D; give x and y in the pixels of a picture, without z.")
+
+
+def _read_long(table: Table, locator: Locator) -> list[Annotation]:
+    if len(set(_texts(table, "z")) - {""}) > 1:
+        raise _three_dimensional(table)
+    pictures, names = _long_keys(table)
+    points = _coordinates(table, [table.column(axis) or 0 for axis in "xy"])[:, 0]
+    confidence, reliability = _values(table, "confidence"), _values(table, "reliability")
+    scales, curves, manual = _values(table, "unitsperpixel"), _texts(table, "curve"), _texts(table, "manual")
+    specimens: dict[tuple[str, str], _Specimen] = defaultdict(_Specimen)
+    for row, key in enumerate(zip(pictures, _texts(table, "specimen", "slice"), strict=True)):
+        specimen, where = specimens[key], table.where(table.rows[row][0])
+        specimen.units_per_pixel = specimen.units_per_pixel or _optional(scales[row])
+        specimen.reliability = _optional(reliability[row])
+        name = str(len(specimen.points) + 1) if names is None else names[row]
+        if not key[0] or not name:
+            raise InputError(f"{where}: the row names no {'landmark' if key[0] else 'picture'}; fill it in.")
+        if curves[row]:
+            specimen.curves[curves[row]].append(points[row])
+        elif name in specimen.points:
+            raise InputError(f"{where}: {key[0]} has {name} twice; remove one, or add a column 'specimen'.")
+        else:
+            is_manual = manual[row].casefold() in ("true", "1", "yes")
+            specimen.points[name] = Point(points[row, 0], points[row, 1], confidence[row], is_manual)
+    order = merged_order(specimen.points for specimen in specimens.values())
+    check_total(len(specimens), len(order), table.path)
+    return [
+        Annotation(
+            locator.path(picture, table.path),
+            # Without names a short list does not say which points it lacks, so it stays short and is refused later.
+            **columns(specimen.points, list(specimen.points) if names is None else order),
+            curves=tuple(map(np.array, specimen.curves.values())),
+            units_per_pixel=specimen.units_per_pixel,
+            reliability=specimen.reliability,
+        )
+        for (picture, _), specimen in specimens.items()
+    ]
+
+
+def _long_keys(table: Table) -> tuple[list[str], list[str] | None]:
+    """Each row's picture and, if the table has them, its landmark's name."""
+    labels = _texts(table, "label")
+    name_keys = [*NAME_KEYS, "name", "label"]
+    if table.column(*PICTURE_KEYS) is not None:
+        pictures = _texts(table, *PICTURE_KEYS)
+    elif any(IMAGEJ_LABEL.fullmatch(f"{label}:") for label in labels) or (any(labels) and not table.keys[0]):
+        pictures = [found[1] if (found := IMAGEJ_LABEL.fullmatch(label)) else label for label in labels]
+        name_keys.remove("label")
+    else:
+        pictures = [table.path.stem] * len(table.rows)
+    return pictures, None if table.column(*name_keys) is None else _texts(table, *name_keys)
+
+
+def _read_wide(table: Table, locator: Locator) -> list[Annotation]:
+    axes = {name: found for name, found in _axes(table.header).items() if set(found) != {"z"}}
+    for name, found in axes.items():
+        if "z" in found:
+            raise _three_dimensional(table)
+        if set(found) != {"x", "y"}:
+            raise InputError(
+                f"{table.path}: the landmark {name} needs one x column and one y column; check the header."
+            )
+    check_total(len(table.rows), len(axes), table.path)
+    points = _coordinates(table, [found[axis] for found in axes.values() for axis in "xy"])
+    column = table.column(*PICTURE_KEYS, "id", "specimen", "name", "label", "")
+    if column is None:
+        raise InputError(f"{table.path}: no column names the pictures; add one called 'image'.")
+    annotations = []
+    scales, reliability = _values(table, "unitsperpixel"), _values(table, "reliability")
+    for row, (line, cells) in enumerate(table.rows):
+        if not cells[column]:
+            raise InputError(f"{table.where(line)}: the row names no picture; fill it in.")
+        picture, scale, trust = locator.path(cells[column], table.path), scales[row], reliability[row]
+        annotations.append(
+            Annotation(
+                picture, points[row], tuple(axes), units_per_pixel=_optional(scale), reliability=_optional(trust)
+            )
+        )
+    return annotations
+
+
+def _flatten_deeplabcut(table: Table) -> Table:
+    """One header row for DeepLabCut's three, and one cell for a path that it spread over several."""
+    above = {column_key(cells[0]): cells for cells in table.above}
+    if "bodyparts" not in above or len(set(above.get("individuals", [])[1:]) - {""}) > 1:
+        raise InputError(f"{table.path}: only DeepLabCut's single-animal tables are read; export one animal.")
+    first = table.keys.index("x") if "x" in table.keys else 1
+    titles = [f"{name}_{axis}" for name, axis in zip(above["bodyparts"][first:], table.header[first:], strict=False)]
+    rows = [(line, ["/".join(filter(None, cells[:first])), *cells[first:]]) for line, cells in table.rows]
+    return Table(table.path, ["image", *titles], rows, [], table.delimiter)
+
+
+def write_long(annotations: Sequence[Annotation], folder: Path) -> str:
+    pictures = [reference(annotation.path, folder) for annotation in annotations]
+    wanted = {
+        "confidence": any(annotation.confidence is not None for annotation in annotations),
+        "manual": any(annotation.manual is not None for annotation in annotations),
+        "curve": any(annotation.curves for annotation in annotations),
+        "specimen": len(set(pictures)) < len(pictures),
+    }
+    header = ["image", "landmark", "x", "y", *filter(wanted.get, wanted), *_specimen_columns(annotations)]
+    return _text(header, ([row.get(key) for key in header] for row in _long_rows(annotations, pictures)))
+
+
+def _long_rows(annotations: Sequence[Annotation], pictures: list[str]) -> Iterator[dict[str, object]]:
+    seen: Counter[str] = Counter()
+    for annotation, picture in zip(annotations, pictures, strict=True):
+        seen[picture] += 1
+        shared = {"image": picture, "specimen": seen[picture]}
+        shared |= {"reliability": annotation.reliability, "units_per_pixel": annotation.units_per_pixel}
+        for n, (name, (x, y)) in enumerate(zip(distinct(annotation.names), annotation.landmarks.round(4), strict=True)):
+            confidence = None if annotation.confidence is None else round(float(annotation.confidence[n]), 4)
+            yield shared | {
+                "landmark": name,
+                "x": x,
+                "y": y,
+                "confidence": confidence,
+                "manual": annotation.is_manual(n),
+            }
+        for number, curve in enumerate(annotation.curves, 1):
+            for n, (x, y) in enumerate(curve.round(4), 1):
+                yield shared | {"landmark": f"curve {number} point {n}", "x": x, "y": y, "curve": number}
+
+
+def write_wide(annotations: Sequence[Annotation], folder: Path) -> str:
+    extras = _specimen_columns(annotations)
+    titles = [f"{name}_{axis}" for name in distinct(annotations[0].names) for axis in "xy"]
+    rows = (
+        [reference(one.path, folder), *one.landmarks.round(4).ravel(), *(getattr(one, key) for key in extras)]
+        for one in annotations
+    )
+    return _text(["image", *titles, *extras], rows)
+
+
+def write_imagej(annotations: Sequence[Annotation], folder: Path) -> str:
+    """A results table, as Analyze > Measure makes it with "Display label" on."""
+    rows = _long_rows(annotations, [reference(annotation.path, folder) for annotation in annotations])
+    landmarks = (row for row in rows if "curve" not in row)
+    cells = (
+        [number, row["image"], row["x"], row["y"], row["specimen"], row["landmark"]]
+        for number, row in enumerate(landmarks, 1)
+    )
+    return _text(["", "Label", "X", "Y", "Specimen", "Landmark"], cells)
+
+
+def _specimen_columns(annotations: Sequence[Annotation]) -> list[str]:
+    return [key for key in ("reliability", "units_per_pixel") if any(getattr(a, key) is not None for a in annotations)]
+
+
+def _text(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO(newline="")
+    write = row_writer(text)
+    write(header)
+    for row in rows:
+        write(row)
+    return text.getvalue()

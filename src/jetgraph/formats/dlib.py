@@ -1,0 +1,90 @@
+"""dlib's XML, as imglab and ml-morph write it. It holds whole pixels only."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import Box, box_around
+from ..files import read_bytes
+from .annotation import Annotation, Point, check_total, columns, distinct, merged_order
+from .locating import Locator, escape, reference, unescape
+from .numbers import NumberReader
+
+BOX_KEYS = ("left", "top", "width", "height")
+
+
+def read(path: Path, locator: Locator) -> list[Annotation]:
+    contents = read_bytes(path)
+    if re.search(rb"<!ENTITY", contents.replace(b"\0", b"")):
+        raise InputError(f"{path}: it defines XML entities, which dlib's format has not; remove them.")
+    try:
+        root = ElementTree.fromstring(contents.lstrip())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{path}: it is not well-formed XML ({error}); correct it or export it again.") from error
+    images = root.find("{*}images")
+    if images is None:
+        raise InputError(f"{path}: it is not dlib's XML, which has <dataset><images>; export it in that format.")
+    specimens: list[tuple[str, Box | None, dict[str, Point]]] = []
+    for image in images.iterfind("{*}image"):
+        if not (name := image.get("file")):
+            raise InputError(f"{path}: an <image> names no picture; give it a file attribute.")
+        where = f"{path}, picture {name}"
+        boxes = [box for box in image.iterfind("{*}box") if box.get("ignore") != "1"]
+        specimens += [(name, _box(box, where), _points(box, where)) for box in boxes] or [(name, None, {})]
+    listed = [unescape(name) for name in images.get("landmarks", "").split(",") if name]
+    order = merged_order([listed, *(points for _, _, points in specimens)])
+    check_total(len(specimens), len(order), path)
+    return [Annotation(locator.path(name, path), box=box, **columns(points, order)) for name, box, points in specimens]
+
+
+def _numbers(element: ElementTree.Element, keys: Sequence[str], where: str) -> list[float]:
+    if not all(element.get(key) for key in keys):
+        raise InputError(f"{where}: a <{element.tag}> needs {', '.join(keys)}; add what is missing.")
+    return [NumberReader([], None)(element.attrib[key], where) for key in keys]
+
+
+def _box(box: ElementTree.Element, where: str) -> Box:
+    left, top, width, height = _numbers(box, BOX_KEYS, where)
+    return left, top, width, height
+
+
+def _points(box: ElementTree.Element, where: str) -> dict[str, Point]:
+    points = {}
+    for part in box.iterfind("{*}part"):
+        name, (x, y) = unescape(part.get("name", "")), _numbers(part, "xy", where)
+        if not name or name in points:
+            raise InputError(f"{where}: the name {name!r} does not tell one <part> from the others; rename it.")
+        points[name] = Point(x, y, manual=part.get("manual") == "1")
+    return points
+
+
+def write(annotations: Sequence[Annotation], folder: Path) -> str:
+    count = len(annotations[0].landmarks)
+    # dlib sorts parts by name, so plain numbers are padded.
+    names = distinct(annotations[0].landmark_names or [f"{n + 1:0{len(str(count))}}" for n in range(count)])
+    root = ElementTree.Element("dataset")
+    # The full list keeps the place of a landmark that is missing in every picture. dlib passes over it.
+    listed = ",".join(quote(name, safe="", errors="surrogateescape") for name in names)
+    images = ElementTree.SubElement(root, "images", landmarks=listed)
+    image = None
+    for annotation in annotations:
+        name = escape(reference(annotation.path, folder))
+        if image is None or image.get("file") != name or not len(image) or not len(annotation.points):
+            image = ElementTree.SubElement(images, "image", file=name)
+        if annotation.box is None and np.isnan(annotation.landmarks).all():
+            continue
+        sides = annotation.box or box_around(annotation.landmarks.round())
+        box = ElementTree.SubElement(
+            image, "box", {key: str(round(side)) for key, side in zip(BOX_KEYS, sides, strict=True)}
+        )
+        for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])):
+            x, y = (str(round(value)) for value in annotation.landmarks[n])
+            flags = {"manual": "1"} if annotation.is_manual(n) else {}
+            ElementTree.SubElement(box, "part", {"name": escape(names[n]), "x": x, "y": y, **flags})
+    ElementTree.indent(root)
+    return f"<?xml version='1.0' encoding='UTF-8'?>\n{ElementTree.tostring(root, 'unicode')}\n"

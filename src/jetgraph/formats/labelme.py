@@ -1,0 +1,169 @@
+"""LabelMe: one JSON file a picture. Points are landmarks, lines are curves, and areas are parts or the box."""
+
+import base64
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ..errors import InputError
+from ..example import box_around, box_corners, check_point_count
+from ..pictures import Header, PartMap, Picture, decode, load_mask, picture_header, read_header
+from ..pictures.labels import MAX_PARTS
+from .annotation import Annotation, Point, columns, distinct, merged_order
+from .documents import json_text, member, numbers, optional_number, plain, stated_size, texts
+from .locating import Locator, reference
+
+POINTS, LINES = ("point", "points"), ("line", "linestrip")
+AREAS = ("polygon", "rectangle", "oriented_rectangle", "circle", "mask")
+
+SIZE_KEYS = ("imageWidth", "imageHeight")
+
+# The labels that LabelMe's own converters give these meanings.
+SPECIAL_PARTS = {"_background_": 0, "__ignore__": -1}
+
+# Pillow draws in 32-bit integers.
+FARTHEST = 10**6
+
+
+@dataclass(frozen=True)
+class _Shape:
+    kind: str
+    label: str
+    group: str
+    points: np.ndarray
+    entry: dict
+
+
+def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
+    where = str(path)
+    shapes = [_shape(entry, where) for entry in member(document, "shapes", list, where, required=True)]
+    check_point_count(sum(len(shape.points) for shape in shapes if shape.kind not in AREAS), where)
+    picture = _picture(document, path, locator)
+    locator.check_size(picture, stated_size(document, SIZE_KEYS, str(path)), path)
+    areas = [shape for shape in shapes if shape.kind in AREAS]
+    groups = defaultdict(list)
+    for shape in shapes:
+        if shape.kind not in AREAS:
+            groups[shape.group].append(shape)
+    # Rectangles are boxes where there is one a specimen; among other areas they are parts.
+    boxes = {shape.group if len(areas) > 1 else next(iter(groups), "None"): shape for shape in areas}
+    are_boxes = all(shape.kind == "rectangle" for shape in areas) and len(boxes) == len(areas)
+    if not are_boxes or (len(areas) > 1 and set(boxes) != set(groups)):
+        boxes = {}
+    part_map = None
+    if areas and not boxes:
+        header = picture_header(picture)
+        part_map = _draw(areas, header if locator.unrotated else Header(header.size), path)
+    points = {group: _landmarks(members, where) for group, members in (groups or {"None": []}).items()}
+    # Our own list keeps the place of missing landmarks, unless the points have been renamed since.
+    listed = texts(document, "landmarkNames", where)
+    is_current = all(set(marked) <= set(listed) for marked in points.values())
+    order = listed if is_current else merged_order(points.values())
+    return [
+        Annotation(
+            picture,
+            **columns(marked, order),
+            curves=tuple(shape.points for shape in groups[group] if shape.kind in LINES),
+            box=box_around(boxes[group].points) if group in boxes else None,
+            units_per_pixel=optional_number(document, "unitsPerPixel", where),
+            part_map=part_map,
+        )
+        for group, marked in points.items()
+    ]
+
+
+def read_parts(document: Any, path: Path) -> PartMap:
+    """Every area as a part, a lone rectangle too. The picture is not needed."""
+    shapes = [_shape(entry, str(path)) for entry in member(document, "shapes", list, str(path), required=True)]
+    areas = [shape for shape in shapes if shape.kind in AREAS]
+    if not areas:
+        raise InputError(f"{path}: it has no polygons or other areas; draw one around each part.")
+    size = stated_size(document, SIZE_KEYS, str(path))
+    return _draw(areas, Header(size or picture_header(_picture(document, path, Locator(path, None, False))).size), path)
+
+
+def _shape(entry: Any, where: str) -> _Shape:
+    kind = member(entry, "shape_type", str, where) or "polygon"
+    points = numbers(member(entry, "points", list, where, required=True), 2, "points", where)
+    label = str(entry.get("label") or "")
+    if kind not in (*POINTS, *LINES, *AREAS):
+        raise InputError(f"{where}: the shape {label!r} is of the unknown type {kind!r}; redraw it as a polygon.")
+    if len(points) < (1 if kind not in AREAS else 2) or not (np.abs(points) < FARTHEST).all():
+        raise InputError(f"{where}: the {kind} {label!r} lacks points, or has impossible ones; redraw it.")
+    return _Shape(kind, label, str(entry.get("group_id")), points, entry)
+
+
+def _landmarks(shapes: list[_Shape], where: str) -> dict[str, Point]:
+    marks = [(shape, point) for shape in shapes if shape.kind in POINTS for point in shape.points]
+    return {
+        name: Point(x, y, manual=member(shape.entry, "flags", dict, where).get("manual") is True)
+        for name, (shape, (x, y)) in zip(distinct([shape.label for shape, _ in marks]), marks, strict=True)
+    }
+
+
+def _embedded(parent: dict, key: str, where: str) -> np.ndarray:
+    try:
+        contents = base64.b64decode(member(parent, key, str, where))
+    except ValueError as error:
+        raise InputError(f"{where}: its {key!r} is damaged; save the file again in LabelMe.") from error
+    return decode(contents, f"{where} ({key})").pixels
+
+
+def _picture(document: dict, path: Path, locator: Locator) -> Picture:
+    name = member(document, "imagePath", str, str(path)) or path.stem
+    if found := locator.find(name, path) or locator.find(path.stem, path):
+        return found
+    return _embedded(document, "imageData", str(path)) if document.get("imageData") else locator.path(name, path)
+
+
+def _draw(areas: list[_Shape], header: Header, path: Path) -> PartMap:
+    """Later shapes cover earlier ones. Parts are numbered by their sorted names, the same in every file."""
+    names = sorted({shape.label for shape in areas} - set(SPECIAL_PARTS))
+    if len(names) > MAX_PARTS:
+        raise InputError(f"{path}: it has {len(names)} parts, past the limit of {MAX_PARTS}; merge some.")
+    canvas = Image.new("I", header.stored_size)
+    draw = ImageDraw.Draw(canvas)
+    part_numbers = {name: number for number, name in enumerate(names, 1)} | SPECIAL_PARTS
+    for shape in areas:
+        part, points = part_numbers[shape.label], shape.points
+        if shape.kind == "circle":
+            radius = np.linalg.norm(points[1] - points[0])
+            draw.ellipse([*(points[0] - radius), *(points[0] + radius)], part)
+        elif shape.kind == "rectangle":
+            draw.rectangle([*points.min(axis=0), *points.max(axis=0)], part)
+        elif shape.kind == "mask":
+            mask = Image.fromarray(load_mask(_embedded(shape.entry, "mask", str(path))))
+            canvas.paste(part, (int(points[0, 0]), int(points[0, 1])), mask)
+        else:
+            draw.polygon(points.ravel().tolist(), part)
+    return PartMap(header.turn(np.array(canvas)), dict(enumerate(names, 1)))
+
+
+def write(annotations: list[Annotation], folder: Path, unrotated: bool) -> str:
+    """One picture's specimens."""
+    path, names = annotations[0].path, distinct(annotations[0].names)
+    header = read_header(path, str(path))
+    shapes = []
+    for number, annotation in enumerate(annotations, 1):
+        group = number if len(annotations) > 1 else None
+        for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])):
+            flags = {} if annotation.manual is None else {"manual": annotation.is_manual(n)}
+            shapes.append(_entry("point", names[n], annotation.landmarks[n : n + 1], group, flags))
+        for n, curve in enumerate(annotation.curves, 1):
+            if len(marked := curve[~np.isnan(curve[:, 0])]):
+                shapes.append(_entry("linestrip", f"curve {n}", marked, group, {}))
+        if annotation.box:
+            shapes.append(_entry("rectangle", "object", box_corners(annotation.box), group, {}))
+    width, height = header.stored_size if unrotated else header.size
+    document = {"version": "5.0.0", "flags": {}, "shapes": shapes, "imagePath": reference(path, folder)}
+    document |= {"imageData": None, "imageHeight": height, "imageWidth": width, "landmarkNames": names}
+    scale = annotations[0].units_per_pixel
+    return json_text(document | ({"unitsPerPixel": scale} if scale else {}))
+
+
+def _entry(kind: str, label: str, points: np.ndarray, group: int | None, flags: dict[str, bool]) -> dict[str, Any]:
+    return {"label": label, "points": plain(points), "group_id": group, "shape_type": kind, "flags": flags}

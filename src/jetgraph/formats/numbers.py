@@ -1,0 +1,64 @@
+"""Numbers as people type them and as spreadsheets save them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from ..errors import InputError
+
+MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "null", "none", "-", "?"})
+
+PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+# 1,234 or 1.234: a thousand, or one?
+TWO_READINGS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+# 1,234.5 and its kin, with a group separator that is not also the decimal mark.
+GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'’ \xa0\u202f])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
+
+# No picture is 100,000 pixels wide, so 123,456 has a decimal mark.
+LARGEST_THOUSANDS = 99
+
+
+class NumberReader:
+    """Reads one file's numbers. What 1,234 means follows from its other numbers, or is an error."""
+
+    def __init__(self, texts: Iterable[str], usual_mark: str | None) -> None:
+        marks, has_whole = set(), False
+        for text in set(texts):
+            mark = max(".,", key=text.rfind)
+            if mark not in text:
+                has_whole |= text.isdecimal()
+            elif text.count(mark) == 1 and text[-1:].isdecimal() and not _may_be_thousands(text):
+                marks.add(mark)
+        # Thousands come with smaller whole numbers; three decimals throughout come with none.
+        self._decimal_marks = marks or (
+            {usual_mark} if usual_mark and has_whole else set() if has_whole else {".", ","}
+        )
+        self._is_evident = len(marks) == 1
+
+    def __call__(self, text: str, where: str) -> float:
+        """The value, or NaN for a missing one. `where` names the file and the line."""
+        text = plain = text.strip().replace("−", "-")
+        if text.casefold() in MISSING:
+            return math.nan
+        if _may_be_thousands(text):
+            if text[-4] not in self._decimal_marks:
+                if not self._is_evident:
+                    raise InputError(f"{where}: {text} could have a decimal mark or thousands; save it as 1234.5 is.")
+                plain = text.replace(text[-4], "")
+        elif not TWO_READINGS.fullmatch(text) and (grouped := GROUPED.fullmatch(text)):
+            plain = text.replace(grouped[1], "")
+        plain = plain.replace(",", ".")
+        if not PLAIN.fullmatch(plain) or math.isinf(value := float(plain)):
+            raise InputError(f"{where}: {text[:40]!r} is not a number; correct it, or write NA if it is missing.")
+        return value
+
+
+def _may_be_thousands(text: str) -> bool:
+    return bool(TWO_READINGS.fullmatch(text)) and abs(int(text[:-4])) <= LARGEST_THOUSANDS
+
+
+def format_number(value: float, missing: str = "") -> str:
+    """A coordinate or a score to four decimals, which nobody can take for thousands."""
+    return missing if math.isnan(value) else f"{value:.4f}"

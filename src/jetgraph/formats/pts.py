@@ -1,0 +1,43 @@
+"""The ibug .pts format: one file a picture, under the picture's name. Its pixels are counted from 1."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import check_point_count
+from ..files import read_bytes
+from .annotation import Annotation
+from .locating import Locator
+from .numbers import NumberReader, format_number
+
+
+def read(path: Path, locator: Locator) -> list[Annotation]:
+    text = read_bytes(path).decode("utf-8-sig", "replace")
+    if text.split(maxsplit=1)[:1] in (["point"], ["index"]):
+        raise InputError(f"{path}: this is elastix's .pts, not ibug's; save the points as CSV with the header x,y.")
+    head, opening, rest = text.partition("{")
+    body, closing, _ = rest.partition("}")
+    announced = head.lower().partition("n_points")[2].replace(":", " ").split()[:1]
+    if not (opening and closing and announced and announced[0].isdecimal() and len(announced[0]) < 19):
+        raise InputError(
+            f"{path}: ibug's .pts has 'n_points: N' and the points within braces; check it is whole UTF-8."
+        )
+    check_point_count(int(announced[0]), str(path))
+    lines = enumerate(body.splitlines(), len(f"{head}{{".splitlines()))
+    rows = [(f"{path}, line {number}", line.split()) for number, line in lines if line.strip()]
+    if len(rows) != int(announced[0]):
+        raise InputError(f"{path}: it announces {announced[0]} points but has {len(rows)}; correct it.")
+    for where, row in rows:
+        if len(row) != 2:
+            raise InputError(f"{where}: a point is two numbers with a space between them; correct the line.")
+    number = NumberReader((text for _, row in rows for text in row), ".")
+    points = np.array([[number(text, where) for text in row] for where, row in rows], float).reshape(-1, 2)
+    points[(points == -1).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
+    name = path.relative_to(locator.source).with_suffix("").as_posix() if path != locator.source else path.stem
+    return [Annotation(locator.path(name, path), points - 1)]
+
+
+def write(annotation: Annotation) -> str:
+    rows = [f"{format_number(x, 'nan')} {format_number(y, 'nan')}\n" for x, y in annotation.landmarks + 1]
+    return f"version: 1\nn_points: {len(rows)}\n{{\n{''.join(rows)}}}\n"

@@ -1,0 +1,157 @@
+"""Examples from any annotation format."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import Example, box_around, box_corners, check_orientation
+from ..files import PathLike
+from ..pictures import PartMap, describe, load_parts, picture_header
+from ..pictures.folders import walk
+from . import coco, csv, dlib, labelme, pts, tps
+from .annotation import Annotation, check_total, merged_order
+from .documents import read_json
+from .locating import Locator, is_picture_file
+
+# A box this close to the points' own extent, in pixels, was computed from them and says nothing more.
+DERIVED_BOX = 1.5
+
+
+def _read_json(path: Path, locator: Locator) -> list[Annotation]:
+    document = read_json(path)
+    if isinstance(document, dict) and "shapes" in document:
+        return labelme.read(document, path, locator)
+    if isinstance(document, dict) and "annotations" in document:
+        return coco.read(document, path, locator)
+    raise InputError(f"{path}: it is neither LabelMe ('shapes') nor COCO ('annotations'); export it as one of them.")
+
+
+READERS: dict[str, Callable[[Path, Locator], list[Annotation]]] = {
+    ".tps": tps.read,
+    ".csv": csv.read,
+    ".tsv": csv.read,
+    ".json": _read_json,
+    ".xml": dlib.read,
+    ".pts": pts.read,
+}
+
+
+def read_examples(
+    path: PathLike, pictures: PathLike | None = None, *, unrotated: bool = False, require_pictures: bool = False
+) -> list[Example]:
+    """The marked specimens in an annotation file, or in a folder of them. Pictures are loaded when they are needed.
+
+    Pictures are looked for beside the file and below it, or under `pictures`. `unrotated` says that the points were
+    marked on the stored pixels, by a program that ignores EXIF orientation. A picture that is nowhere is an error
+    here with `require_pictures`, and otherwise when it is needed.
+    """
+    annotations = read_annotations(path, pictures, unrotated=unrotated, require_pictures=require_pictures)
+    marked = [annotation for annotation in annotations if len(annotation.points) or annotation.part_map]
+    marked = marked or [replace(one, landmarks=np.empty((0, 2)), curves=()) for one in annotations if one.box]
+    if not marked:
+        raise InputError(f"{path}: it has no marked landmarks, boxes or parts; mark at least one picture.")
+    for other in marked:
+        if len(other.landmarks) != len(marked[0].landmarks):
+            raise InputError(
+                f"{path}: {describe(marked[0].picture)} has {len(marked[0].landmarks)} landmarks but "
+                f"{describe(other.picture)} has {len(other.landmarks)}; give all the same ones, some as missing."
+            )
+    try:
+        return [annotation.to_example() for annotation in marked]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def read_annotations(
+    path: PathLike, pictures: PathLike | None = None, *, unrotated: bool = False, require_pictures: bool = False
+) -> list[Annotation]:
+    """Like `read_examples`, but every specimen, marked or not, with its confidence and who set its points."""
+    path = Path(path)
+    locator = Locator(path, None if pictures is None else Path(pictures), unrotated)
+    annotations = []
+    for file in annotation_files(path):
+        for annotation in READERS[file.suffix.lower()](file, locator):
+            picture = annotation.picture
+            if isinstance(picture, Path) and not is_picture_file(picture):
+                if require_pictures or unrotated:
+                    raise locator.missing(picture.name, file)
+            else:
+                annotation = _upright(annotation, unrotated, file)
+            annotations.append(_without_derived_box(annotation))
+    return _aligned(annotations, path)
+
+
+def read_parts(path: PathLike) -> PartMap:
+    """Parts from an indexed, grey or colour-coded picture, or from LabelMe's named areas."""
+    if Path(path).suffix.lower() != ".json":
+        return load_parts(path)
+    return labelme.read_parts(read_json(Path(path)), Path(path))
+
+
+def annotation_files(path: Path) -> list[Path]:
+    """The file itself or, in a folder, the files of the first of the one-picture formats that it holds."""
+    if not path.is_dir():
+        if path.suffix.lower() not in READERS:
+            raise InputError(f"{path}: its format is unknown; annotations end in {', '.join(READERS)}.")
+        return [path]
+    for suffix in (".pts", ".json", ".tps", ".csv", ".xml"):
+        if files := list(walk(path, [suffix])):
+            return files
+    raise InputError(f"{path}: the folder holds no annotation files; they end in {', '.join(READERS)}.")
+
+
+def moved(annotation: Annotation, move: Callable[[np.ndarray], np.ndarray]) -> Annotation:
+    """The annotation with every coordinate passed through a flip or a quarter turn."""
+    box = annotation.box and box_around(move(box_corners(annotation.box)))
+    return replace(
+        annotation, landmarks=move(annotation.landmarks), curves=tuple(map(move, annotation.curves)), box=box
+    )
+
+
+def _upright(annotation: Annotation, unrotated: bool, file: Path) -> Annotation:
+    try:
+        header = picture_header(annotation.picture)
+    except InputError:
+        if unrotated:
+            raise
+        return annotation  # a damaged picture is reported when it is used
+    if unrotated:
+        return moved(annotation, header.to_upright)
+    check_orientation(annotation.points, header, f"{file}, picture {describe(annotation.picture)}")
+    return annotation
+
+
+def _without_derived_box(annotation: Annotation) -> Annotation:
+    """COCO and dlib must have a box. Dropping one made from the points gives all formats the same example."""
+    if annotation.box and len(annotation.points):
+        gap = box_corners(annotation.box) - box_corners(box_around(annotation.points))
+        if np.abs(gap).max() <= DERIVED_BOX:
+            return replace(annotation, box=None)
+    return annotation
+
+
+def _aligned(annotations: list[Annotation], path: Path) -> list[Annotation]:
+    """Bring files that each name their own landmarks, as LabelMe's do, into one order."""
+    orders = {annotation.landmark_names for annotation in annotations}
+    if not path.is_dir() or len(orders) < 2 or any(a.landmark_names is None and len(a.landmarks) for a in annotations):
+        return annotations
+    names = merged_order(annotation.names for annotation in annotations)
+    check_total(len(annotations), len(names), path)
+    aligned = []
+    for annotation in annotations:
+        place = {name: index for index, name in enumerate(annotation.names)}
+        order = [place.get(name, -1) for name in names]  # −1 picks the missing point that is appended
+        confidence, manual = annotation.confidence, annotation.manual
+        aligned.append(
+            replace(
+                annotation,
+                landmarks=np.vstack([annotation.landmarks, (np.nan, np.nan)])[order],
+                landmark_names=names,
+                confidence=None if confidence is None else np.append(confidence, np.nan)[order],
+                manual=None if manual is None else np.append(manual, False)[order],
+            )
+        )
+    return aligned

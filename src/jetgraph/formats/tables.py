@@ -1,0 +1,140 @@
+"""CSV that is safe to open in a spreadsheet, and CSV as a spreadsheet saves it."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from ..errors import InputError
+from ..files import PathLike, read_bytes, replacing
+from .numbers import NumberReader
+
+# Text that a spreadsheet would run as a formula, or that a reader would trim. An apostrophe in front keeps it as it is.
+NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
+
+# A header is looked for in this many rows, below any title.
+HEADER_REACH = 30
+
+
+def format_cell(value: object) -> str:
+    """None and NaN are empty, floats keep eight digits, and text stays text."""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else repr(float(f"{value:.8g}"))
+    if isinstance(value, int | np.integer):
+        return str(value)
+    text = "" if value is None else str(value)
+    return f"'{text}" if NEEDS_GUARD.fullmatch(text) else text
+
+
+def row_writer(file: IO[str]) -> Callable[[Iterable[object]], None]:
+    """A function that writes one row to a file opened with `newline=""`."""
+    writer = csv.writer(file)
+    return lambda row: writer.writerow(map(format_cell, row))
+
+
+@contextmanager
+def csv_writer(path: PathLike, header: Sequence[str]) -> Iterator[Callable[[Iterable[object]], None]]:
+    """Yield a function that writes one row. The file appears, whole, when the block ends."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        write = row_writer(file)
+        write(header)
+        yield write
+
+
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table atomically."""
+    with csv_writer(path, header) as write:
+        for row in rows:
+            write(row)
+
+
+def column_key(title: str) -> str:
+    """A header cell without its case, spacing and a unit of pixels: `File Name` is `filename`, `X (px)` is `x`."""
+    return re.sub(r"[(\[](px|pixels?)[)\]]|[\s_.-]", "", title.casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows below a header, each with its line number and as many cells as the header."""
+
+    path: Path
+    header: list[str]
+    rows: list[tuple[int, list[str]]]
+    above: list[list[str]]
+    delimiter: str
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [column_key(title) for title in self.header]
+
+    def column(self, *keys: str) -> int | None:
+        """The column with the first of these keys that the header has."""
+        key = next((key for key in keys if key in self.keys), None)
+        if key is not None and self.keys.count(key) > 1:
+            raise InputError(f"{self.path}: two columns are called {key}; rename or remove one.")
+        return None if key is None else self.keys.index(key)
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """(rows, columns) values, NaN where missing."""
+        texts = (cells[column] for _, cells in self.rows for column in columns)
+        read = NumberReader(texts, "." if self.delimiter == "," else None)
+        values = [[read(cells[column], self.where(line)) for column in columns] for line, cells in self.rows]
+        return np.array(values, float).reshape(len(self.rows), len(columns))
+
+    def where(self, line: int) -> str:
+        return f"{self.path}, line {line}"
+
+
+def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str) -> Table:
+    """Read a table with commas, semicolons or tabs. `expected` tells the user which columns a header needs."""
+    try:
+        text = read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: it is not UTF-8 text; save it as 'CSV UTF-8'.") from None
+    for delimiter in ",;\t|":
+        rows, above = _rows(text, delimiter, path), []
+        try:
+            for _, (_, cells) in zip(range(HEADER_REACH), rows, strict=False):
+                if is_header(cells):
+                    break
+                above.append(cells)
+            else:
+                continue
+        except InputError:  # quotes make sense only with the right delimiter
+            continue
+        header = cells[: max(index for index, cell in enumerate(cells) if cell) + 1]
+        body = [(line, _fitted(row, len(header), f"{path}, line {line}")) for line, row in rows if row != cells]
+        return Table(path, header, body, above, delimiter)
+    raise InputError(f"{path}: no header was found; the table needs a row that names its columns, {expected}.")
+
+
+def _rows(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            cells = [
+                cell[1:] if cell[:1] == "'" and NEEDS_GUARD.fullmatch(cell[1:]) else cell.strip() for cell in cells
+            ]
+            if any(cells):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}; check its quotation marks.") from error
+
+
+def _fitted(cells: list[str], count: int, where: str) -> list[str]:
+    if any(cells[count:]):
+        raise InputError(
+            f"{where}: the row has more cells than the header; put quotation marks around text and numbers "
+            "that hold the separator."
+        )
+    return cells[:count] + [""] * (count - len(cells))

@@ -1,0 +1,176 @@
+"""TPS, of the morphometrics programs. Its y points up: row = height − y."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import check_point_count
+from ..files import read_bytes
+from ..pictures import Header, read_header
+from .annotation import Annotation, numbered
+from .locating import Locator, escape, reference, unescape
+from .numbers import MISSING, NumberReader, format_number
+
+KEY = re.compile(r"([A-Za-z][A-Za-z0-9]*)\s*=(.*)")
+
+# TPS has no place for names or for who set a point, so they go into the comment.
+COMMENT = re.compile(r"jetgraph names:(?P<names>.*) manual:(?P<manual>[01]*)")
+
+# Aligned shapes are centred on the origin to within this share of their extent; a picture's points never are.
+CENTRED = 0.01
+
+
+@dataclass
+class _Block:
+    """The points that follow LM= or POINTS=."""
+
+    where: str
+    count: int
+    rows: list[tuple[str, list[str]]] = field(default_factory=list)
+
+
+@dataclass
+class _Record:
+    blocks: list[_Block]
+    keys: dict[str, str] = field(default_factory=dict)
+
+
+def read(path: Path, locator: Locator) -> list[Annotation]:
+    # tpsDig writes in the Windows code page. Only names can hold such bytes, and they pass through as they are.
+    records = _parse(read_bytes(path).decode("utf-8-sig", "surrogateescape"), path)
+    texts = (text for record in records for block in record.blocks for _, row in block.rows for text in row)
+    number = NumberReader(texts, ".")
+    shapes = [[_points(block, number) for block in record.blocks] for record in records]
+    if _are_aligned([blocks[0] for blocks in shapes]):
+        raise InputError(f"{path}: its shapes are Procrustes-aligned, not in pixels; use the file as it was digitised.")
+    return [_annotation(record, blocks, path, locator) for record, blocks in zip(records, shapes, strict=True)]
+
+
+def _parse(text: str, path: Path) -> list[_Record]:
+    records: list[_Record] = []
+    block = None
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        where, line = f"{path}, line {number}", line.strip().rstrip("\x1a")
+        if not line or line.startswith("#"):
+            continue
+        if not (found := KEY.fullmatch(line)):
+            if not records:
+                raise InputError(f"{where}: a TPS file starts with LM=; check the file, and save it as UTF-8 text.")
+            if block is None:
+                raise InputError(f"{where}: {line[:40]!r} is neither a key nor a counted point; correct or remove it.")
+            block.rows.append((where, line.split()))
+            continue
+        key, value = found[1].upper(), found[2].strip()
+        if key == "LM3":
+            raise _three_dimensional(where)
+        if key == "LM":
+            block = _block(value, where)
+            records.append(_Record([block]))
+        elif not records:
+            raise InputError(f"{where}: a TPS file starts with LM=; remove what comes before it.")
+        elif key == "POINTS":
+            block = _block(value, where)
+            records[-1].blocks.append(block)
+        elif key in ("OUTLINES", "CHAIN", "RADII", "VARIABLES"):
+            raise InputError(f"{where}: {key}= is not read; remove it, or turn the outlines into curves with tpsUtil.")
+        elif records[-1].keys.setdefault(key, value) != value and key in ("IMAGE", "SCALE"):
+            raise InputError(f"{where}: the specimen has a second {key}=; remove one, or add the missing LM= line.")
+        else:
+            block = None
+    return records
+
+
+def _block(value: str, where: str) -> _Block:
+    count = next(iter(value.split()), "")  # some programs put the specimen's name after it
+    if not count.isdecimal() or len(count) > 18:
+        raise InputError(f"{where}: {value[:40]!r} is not a number of points; correct it.")
+    check_point_count(int(count), where)
+    return _Block(where, int(count))
+
+
+def _three_dimensional(where: str) -> InputError:
+    return InputError(f"{where}: the landmarks are 3-D; only 2-D points in a picture's pixels can be used.")
+
+
+def _points(block: _Block, number: NumberReader) -> np.ndarray:
+    for where, row in block.rows:
+        if len(row) == 3:
+            raise _three_dimensional(where)
+        if len(row) != 2:
+            raise InputError(f"{where}: a point is two numbers with a space between them; correct the line.")
+    if len(block.rows) != block.count:
+        raise InputError(f"{block.where}: it announces {block.count} points but {len(block.rows)} follow; correct it.")
+    # "12, 34" has a comma as its separator, not as a decimal mark, and reads the same either way.
+    points = np.array([[number(text, where) for text in row] for where, row in block.rows], float).reshape(-1, 2)
+    points[(points == -1).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
+    return points
+
+
+def _are_aligned(shapes: list[np.ndarray]) -> bool:
+    marked = [points for shape in shapes if len(points := shape[~np.isnan(shape[:, 0])]) > 2]
+    return bool(marked) and all(
+        np.abs(points).max() <= 1 or np.abs(points.mean(axis=0)).max() < CENTRED * np.ptp(points, axis=0).max()
+        for points in marked
+    )
+
+
+def _annotation(record: _Record, blocks: list[np.ndarray], path: Path, locator: Locator) -> Annotation:
+    where = record.blocks[0].where
+    name = record.keys.get("IMAGE") or record.keys.get("ID")
+    if not name:
+        raise InputError(f"{where}: the specimen names no picture; add a line IMAGE= with its file name.")
+    if not all(np.isnan(points).all() for points in blocks):
+        height = _height(locator.header(name, path), locator.unrotated)
+        blocks = [_flipped(points, height) for points in blocks]
+    scale = record.keys.get("SCALE", "").replace(",", ".")
+    units_per_pixel = None if scale.casefold() in MISSING else NumberReader([], None)(scale, where) or None
+    names, manual = None, None
+    if found := COMMENT.fullmatch(record.keys.get("COMMENT", "")):
+        names = tuple(map(unescape, found["names"].split(",")))
+        manual = np.array([flag == "1" for flag in found["manual"]])
+    return Annotation(
+        locator.path(name, path),
+        blocks[0],
+        names if names and len(names) == len(blocks[0]) else None,
+        tuple(blocks[1:]),
+        units_per_pixel=units_per_pixel,
+        manual=manual if manual is not None and len(manual) == len(blocks[0]) and manual.any() else None,
+    )
+
+
+def _height(header: Header, unrotated: bool) -> int:
+    return (header.stored_size if unrotated else header.size)[1]
+
+
+def _flipped(points: np.ndarray, height: int) -> np.ndarray:
+    return np.column_stack([points[:, 0], height - points[:, 1]])
+
+
+def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> str:
+    lines = []
+    for annotation in annotations:
+        path, names, manual = annotation.path, annotation.names, annotation.manual
+        height = _height(read_header(path, str(path)), unrotated) if len(annotation.points) else 0
+        lines += _block_lines("LM", annotation.landmarks, height)
+        if annotation.curves:
+            lines.append(f"CURVES={len(annotation.curves)}")
+            lines += [line for curve in annotation.curves for line in _block_lines("POINTS", curve, height)]
+        lines += [f"IMAGE={escape(reference(path, folder))}", f"ID={escape(path.stem)}"]
+        if annotation.units_per_pixel:
+            lines.append(f"SCALE={np.format_float_positional(annotation.units_per_pixel, trim='0')}")
+        if names != numbered(len(names)) or manual is not None:
+            listed = ",".join(escape(name).replace(",", "%2C") for name in names)
+            flags = "" if manual is None else "".join("01"[int(flag)] for flag in manual)
+            lines.append(f"COMMENT=jetgraph names:{listed} manual:{flags}")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _block_lines(key: str, points: np.ndarray, height: int) -> list[str]:
+    return [f"{key}={len(points)}"] + [
+        f"{format_number(x, '-1')} {format_number(y, '-1')}" for x, y in _flipped(points, height)
+    ]
