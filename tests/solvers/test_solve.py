@@ -62,8 +62,9 @@ def test_a_planted_labelling_is_recovered_despite_a_shift(solver):
 def test_the_random_tree_search_is_the_tree_search_with_a_shortlist():
     problem, truth = planted(16, 5)
     assert np.array_equal(jg.solve(problem, "random-tree", settings=SolverSettings(shortlist=1)).labels, truth)
-    history = jg.solve(problem, "random-tree").history
-    assert history[-1] < history[0], "runs differ, and the best is kept"
+    single_runs = [jg.solve(problem, "random-tree", seed, SolverSettings(runs=1)).cost for seed in range(9)]
+    assert len(set(single_runs)) > 1
+    assert jg.solve(problem, "random-tree").cost < np.median(single_runs)
 
 
 def test_a_large_complete_graph_is_solved_from_a_sample():
