@@ -99,11 +99,14 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike], force
 
 
 def output_stems(sources: Sequence[PathLike]) -> list[str]:
-    """A relative name without suffix for each source's results: `a/1` and `b/1`, or `1.jpg` and `1.png`.
+    """A relative name without suffix for each source's results: its stem, if all of them differ.
 
-    No two are equal, even on a disk that ignores letter case.
+    Otherwise folders are kept (`a/1`, `b/1`), and suffixes where needed (`1.jpg`, `1.png`). No two are equal, even on
+    a disk that ignores letter case.
     """
     paths = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 (resolve would follow links)
+    if len({folded(path.stem) for path in paths}) == len(paths):
+        return [path.stem for path in paths]
     shared = shared_length(path.parent.parts for path in paths)
     relative = [Path(*path.parts[max(shared, 1) :]) for path in paths]
     uses = Counter(folded(path.with_suffix("").as_posix()) for path in relative)

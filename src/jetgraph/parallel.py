@@ -1,17 +1,22 @@
-"""One ordered map over the package's thread pool."""
+"""One ordered map over the package's thread pool, or over Dask workers."""
 
 import os
+import pickle
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, TypeVar
 
 from .errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Items started ahead, for each thread: enough that one slow item does not leave the others idle.
+IN_FLIGHT = 2
 
 _worker = threading.local()
 
@@ -32,18 +37,31 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "jetgraph", initializer=lambda: setattr(_worker, "inside", True))
 
 
-def imap(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield `function(item)` in order, with few items in flight. Inside another map it runs serially."""
-    threads = thread_count()
-    if threads == 1 or getattr(_worker, "inside", False):
+def imap(function: Callable[[Item], Result], items: Iterable[Item], client: Any = None) -> Iterator[Result]:
+    """Yield `function(item)` in order, with few items in flight. Inside another map it runs serially.
+
+    With a `distributed.Client`, the work goes to its workers, each of which receives `function` once.
+    """
+    if client is not None:
+        yield from _on_workers(function, items, client)
+    elif (threads := thread_count()) == 1 or getattr(_worker, "inside", False):
         yield from map(function, items)
-        return
-    pool = _pool(threads, os.getpid())
-    pending: deque[Future[Result]] = deque()
+    else:
+        yield from _in_order(partial(_pool(threads, os.getpid()).submit, function), items, lambda: threads)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], client: Any = None) -> list[Result]:
+    """`imap` as a list. A single item runs on the calling thread, where it may start a map of its own."""
+    items = list(items)
+    return [function(items[0])] if len(items) == 1 and client is None else list(imap(function, items, client))
+
+
+def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], threads: Callable[[], int]) -> Iterator[Any]:
+    pending: deque[Any] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            pending.append(submit(item))
+            if len(pending) > IN_FLIGHT * threads():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -52,7 +70,21 @@ def imap(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
             future.cancel()
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`imap` as a list. A single item runs on the calling thread, where it may start a map of its own."""
-    items = list(items)
-    return [function(items[0])] if len(items) == 1 else list(imap(function, items))
+def _on_workers(function: Callable[[Item], Result], items: Iterable[Item], client: Any) -> Iterator[Result]:
+    from cloudpickle import dumps
+
+    # As a task's result, and not scattered, the function can be made again when the workers that hold it die.
+    # Everything travels as bytes, so that Dask does not take an item for a key or a nested task.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        shared = client.submit(pickle.loads, dumps(function), pure=False)
+    yield from _in_order(
+        lambda item: client.submit(_run_packed, shared, dumps(item), pure=False),
+        items,
+        lambda: max(1, sum(client.nthreads().values())),  # workers come and go
+    )
+
+
+def _run_packed(function: Callable[[Any], Result], item: bytes) -> Result:
+    _worker.inside = True  # Dask already has a thread for each core
+    return function(pickle.loads(item))

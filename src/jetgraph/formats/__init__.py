@@ -2,7 +2,7 @@
 
 from .annotation import Annotation
 from .csv import read_scales
-from .reading import annotation_files, read_annotations, read_examples, read_parts
+from .reading import annotation_files, is_annotation, read_annotations, read_examples, read_parts
 from .tables import csv_writer, write_csv
 from .writing import FORMATS, choose_format, landmark_files, write_landmarks
 
@@ -12,6 +12,7 @@ __all__ = [
     "annotation_files",
     "choose_format",
     "csv_writer",
+    "is_annotation",
     "landmark_files",
     "read_annotations",
     "read_examples",

@@ -91,6 +91,11 @@ def read_parts(path: PathLike) -> PartMap:
     return labelme.read_parts(read_json(Path(path)), Path(path))
 
 
+def is_annotation(path: Path) -> bool:
+    """Whether this path names annotations, and not a picture."""
+    return path.is_dir() or path.suffix.lower() in READERS
+
+
 def annotation_files(path: Path) -> list[Path]:
     """The file itself or, in a folder, the files of the first of the one-picture formats that it holds."""
     if not path.is_dir():

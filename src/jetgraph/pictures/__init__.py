@@ -5,6 +5,7 @@ from .folders import find_pictures, natural_key
 from .labels import PartMap, load_mask, load_parts
 from .pixels import (
     MIN_SIDE,
+    UNNAMED,
     Picture,
     brightness_range,
     check_matchable,
@@ -19,6 +20,7 @@ from .saving import encode_parts, encode_picture, part_colour, write_parts
 __all__ = [
     "MAX_PIXELS",
     "MIN_SIDE",
+    "UNNAMED",
     "Header",
     "PartMap",
     "Picture",

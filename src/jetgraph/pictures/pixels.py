@@ -11,6 +11,8 @@ from .decoding import Header, check_pixel_count, decode, read_header
 
 Picture = str | os.PathLike[str] | Image.Image | np.ndarray
 
+UNNAMED = "the picture"
+
 # Fewer pixels across hold less than two waves of the finest filter.
 MIN_SIDE = 8
 
@@ -29,7 +31,7 @@ INKS, INK_SHARE = 4, 0.9
 
 def describe(picture: Picture) -> str:
     """What a message calls this picture."""
-    return os.fspath(picture) if isinstance(picture, str | os.PathLike) else "the picture"
+    return os.fspath(picture) if isinstance(picture, str | os.PathLike) else UNNAMED
 
 
 def picture_header(picture: Picture) -> Header:

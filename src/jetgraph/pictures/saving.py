@@ -12,6 +12,7 @@ from PIL import Image, PngImagePlugin
 
 from ..errors import InputError
 from ..files import open_input, write_bytes
+from .pixels import load_colour
 
 Colour = tuple[int, int, int]
 
@@ -44,6 +45,14 @@ def encode_picture(image: Image.Image, suffix: str = ".png") -> bytes:
     else:
         image.save(buffer, "PNG", pnginfo=_png_text({}), compress_level=3)
     return buffer.getvalue()
+
+
+def encode_pixels(pixels: np.ndarray) -> bytes:
+    """The bytes of a PNG file. Grey keeps 16 bits; other deep pixels are brought to 8."""
+    if not (pixels.dtype == np.uint8 or (pixels.dtype == np.uint16 and pixels.ndim == 2)):
+        colour = (load_colour(pixels) * 255 + 0.5).astype(np.uint8)
+        pixels = colour if pixels.ndim == 3 else colour[..., 0]
+    return encode_picture(Image.fromarray(pixels))
 
 
 def part_colour(part: int, palette: Mapping[int, Colour]) -> Colour:

@@ -1,0 +1,180 @@
+"""A job over many pictures: in order, with flat memory, going on after a failure and after an interruption."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from .errors import InputError
+from .files import PathLike, write_bytes, write_error
+from .parallel import imap, parallel_map
+from .pictures import UNNAMED, find_pictures, load_pixels
+
+Value = TypeVar("Value")
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Value]):
+    """What became of one picture: a value, or else a message."""
+
+    picture: Path
+    value: Value | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a command makes of one picture."""
+
+    records: list[Record]
+    """Its lines of results."""
+    files: dict[tuple[Path, str], bytes] = field(default_factory=dict)
+    """Contents by (folder, suffix). The picture's own unique stem goes between the two."""
+    result: Any = None
+    """The match, answer or labelling, for drawing. It stays on the worker."""
+
+
+def map_pictures(
+    function: Callable[[Path], Value], paths: PathLike | Iterable[PathLike], client: Any = None
+) -> Iterator[Outcome[Value]]:
+    """Call `function`, such as `model.match`, on pictures and folders of them. One bad file does not stop the rest.
+
+    With a `distributed.Client` the work goes to its workers, which must see the pictures under the same paths.
+    """
+    return _outcomes(function, find_pictures(paths), client)
+
+
+def attempt(function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
+    """`function(picture)`, with any failure turned into a message that names the picture."""
+    try:
+        return Outcome(picture, function(picture))
+    except InputError as error:
+        message = str(error).removeprefix(f"{UNNAMED}: ")
+    except MemoryError:
+        message = "there is not enough memory for it; reduce it, or set JETGRAPH_THREADS=1."
+    except Exception as error:
+        message = f"jetgraph failed on it ({type(error).__name__}: {error}); please report this."
+    return Outcome(picture, error=message if message.startswith(str(picture)) else f"{picture}: {message}")
+
+
+def _outcomes(function: Callable[[Path], Value], pictures: Sequence[Path], client: Any) -> Iterator[Outcome[Value]]:
+    # Workers have working folders of their own.
+    sent = pictures if client is None else [picture.absolute() for picture in pictures]
+    outcomes = (imap if len(sent) > 1 else parallel_map)(partial(attempt, function), sent, client)
+    for picture, outcome in zip(pictures, outcomes, strict=True):
+        yield Outcome(picture, outcome.value, outcome.error)
+
+
+def file_state(path: PathLike) -> list[object]:
+    """What changes when a file is replaced or edited."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return [os.fspath(path)]
+    return [str(Path(path).absolute()), status.st_size, status.st_mtime_ns]
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON holds it: arrays as lists, paths as text, and null for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.8g}") if np.isfinite(value) else None
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+class Journal:
+    """The results so far, one line a picture, so that a run that was killed can go on.
+
+    Its first line holds the run's settings. A line that was cut short, or whose picture has changed, does not count.
+    """
+
+    def __init__(self, path: Path, settings: object, resume: bool) -> None:
+        self.path, self._settings = path, json.dumps(plain(settings), sort_keys=True).encode() + b"\n"
+        self._places: dict[str, int] = {}
+        self.is_resumed = resume and path.is_file()
+        if not self.is_resumed:
+            return
+        with path.open("rb") as file:
+            if file.readline() != self._settings:
+                raise InputError(
+                    f"{path}: the interrupted run had other examples or options; use the same, or leave out --resume."
+                )
+            place = file.tell()
+            for line in file:
+                with suppress(ValueError, LookupError, TypeError):
+                    entry = json.loads(line)
+                    if entry["picture"] == file_state(entry["picture"][0]) and all(map(os.path.exists, entry["files"])):
+                        self._places[entry["picture"][0]] = place
+                place += len(line)
+
+    def __contains__(self, picture: Path) -> bool:
+        return str(picture.absolute()) in self._places
+
+    def records(self, picture: Path) -> list[Record]:
+        with self.path.open("rb") as file:
+            file.seek(self._places[str(picture.absolute())])
+            return json.loads(file.readline())["records"]
+
+    def start(self) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if not self.is_resumed:
+                self.path.unlink(missing_ok=True)
+                self.path.touch(0o600, exist_ok=False)  # it may hold people's names
+        except OSError as error:
+            raise write_error(self.path, error) from error
+        self._append(b"\n" if self.is_resumed else self._settings)
+
+    def add(self, picture: Path, records: list[Record], files: Iterable[Path]) -> None:
+        entry = {"picture": file_state(picture), "files": [str(file.absolute()) for file in files], "records": records}
+        self._append(json.dumps(entry).encode() + b"\n")
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def _append(self, line: bytes) -> None:
+        try:
+            with self.path.open("ab") as file:
+                file.write(line)
+        except OSError as error:
+            raise write_error(self.path, error) from error
+
+
+def run_job(
+    job: Callable[[np.ndarray], Output], stems: dict[Path, str], journal: Journal | None = None, client: Any = None
+) -> Iterator[Outcome[list[Record]]]:
+    """Run `job` on each picture's pixels, write its files, and yield its records with the key `image` added."""
+    if journal:
+        journal.start()
+    fresh = _outcomes(partial(_run_one, job), [picture for picture in stems if picture not in (journal or ())], client)
+    for picture, stem in stems.items():
+        if journal and picture in journal:
+            records = journal.records(picture)
+        elif (output := (outcome := next(fresh)).value) is None:
+            yield Outcome(picture, error=outcome.error)
+            continue
+        else:
+            files = {folder / f"{stem}{suffix}": contents for (folder, suffix), contents in output.files.items()}
+            for file, contents in files.items():
+                write_bytes(file, contents)
+            records = output.records
+            if journal:
+                journal.add(picture, records, files)
+        yield Outcome(picture, [{"image": str(picture), **record} for record in records])
+
+
+def _run_one(job: Callable[[np.ndarray], Output], picture: Path) -> Output:
+    output = job(load_pixels(picture))
+    return Output(plain(output.records), output.files)

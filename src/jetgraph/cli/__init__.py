@@ -1,0 +1,5 @@
+"""The `jetgraph` command: arguments and printing. Each module in `commands` is one command."""
+
+from .app import main
+
+__all__ = ["main"]

@@ -1,0 +1,178 @@
+"""What the commands over folders share: options, checks before any work, progress, failures and resuming."""
+
+import functools
+import hashlib
+import inspect
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from .. import __version__
+from ..files import check_outputs, output_stems
+from . import options
+from .printing import Column, Printer, complain, counted, note, progress, text_column
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..batch import Journal, Output, Record
+
+SOME_FAILED = 1
+
+OVERLAY_SUFFIX = ".overlay.jpg"
+
+
+def collect_pictures(paths: Iterable[Path]) -> list[Path]:
+    """The pictures that `PATH...` stands for."""
+    from ..pictures import find_pictures
+
+    skipped: list[Path] = []
+    pictures = find_pictures(paths, on_skip=skipped.append)
+    if skipped:
+        note(f"Leaving out {counted(len(skipped), 'picture')} that jetgraph wrote, such as {skipped[0]}.")
+    return pictures
+
+
+@dataclass
+class FolderRun:
+    """One run of a command over pictures: `collect`, then `prepare`, then `records`."""
+
+    settings: dict[str, Any]
+    as_json: bool
+    overlay: Path | None
+    force: bool
+    resume: bool
+    scheduler: str | None
+    stems: dict[Path, str] = field(default_factory=dict)
+    """Each picture, with the unique name of its outputs."""
+    failures: int = 0
+    journal: "Journal | None" = None
+
+    def collect(self, paths: Iterable[Path]) -> list[Path]:
+        pictures = collect_pictures(paths)
+        self.stems = dict(zip(pictures, output_stems(pictures), strict=True))
+        return pictures
+
+    def prepare(
+        self, inputs: Sequence[Path], outputs: Sequence[Path] = (), per_picture: Sequence[tuple[Path, str]] = ()
+    ) -> None:
+        """Refuse the call if it would replace a file that it may not.
+
+        `inputs` are the files read besides the pictures, `outputs` those that the command writes itself, and
+        `per_picture` the (folder, suffix) of those that its job returns.
+        """
+        from ..batch import Journal, file_state
+        from ..pictures.saving import is_our_output
+
+        per_picture = [*per_picture, *([(self.overlay, OVERLAY_SUFFIX)] if self.overlay else [])]
+        files = [folder / f"{stem}{suffix}" for folder, suffix in per_picture for stem in self.stems.values()]
+        sources = [*inputs, *self.stems]
+        check_outputs([*outputs, *files], sources, force=True)
+        settings = {**self.settings, "inputs": list(map(file_state, inputs)), "version": __version__}
+        if len(self.stems) > 1 and (path := self._journal_path(outputs, per_picture, settings)):
+            self.journal = Journal(path, settings, self.resume)
+        resumed = self.journal is not None and self.journal.is_resumed
+        if self.resume and not resumed:
+            note("There is no interrupted run to resume; starting from the first picture.")
+        check_outputs([file for file in (*outputs, *files) if not (resumed and is_our_output(file))], (), self.force)
+
+    def records(
+        self,
+        job: "Callable[[np.ndarray], Output]",
+        columns: Sequence[Column],
+        shown: "Callable[[Record], Record]" = lambda record: {},
+    ) -> "Iterator[Record]":
+        """Run `job`, which must be picklable, on each picture's pixels; print its records and yield them.
+
+        `shown` gives values for the table alone.
+        """
+        from ..batch import run_job
+
+        if self.overlay:
+            job = functools.partial(_with_overlay, job, self.overlay)
+        print_record = Printer([text_column("image", self.stems), *columns], self.as_json)
+        with options.connected(self.scheduler) as client:
+            for outcome in progress(run_job(job, self.stems, self.journal, client), len(self.stems), "Pictures"):
+                if outcome.error:
+                    self.failures += 1
+                    complain(outcome.error)
+                for record in outcome.value or ():
+                    print_record(record, shown(record))
+                    yield record
+
+    def _journal_path(
+        self, outputs: Sequence[Path], per_picture: Sequence[tuple[Path, str]], settings: dict[str, Any]
+    ) -> Path | None:
+        """Beside the outputs or, for a run that only prints, in the user's cache if there is one."""
+        if outputs:
+            return outputs[0].with_name(f".{outputs[0].name[:60]}.resume")
+        if per_picture:
+            return per_picture[0][0] / ".jetgraph.resume"
+        key = hashlib.sha256(json.dumps([settings, str(next(iter(self.stems)).absolute())], default=str).encode())
+        with suppress(OSError, RuntimeError):
+            folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jetgraph")
+            folder.mkdir(parents=True, exist_ok=True)
+            return folder / f"{key.hexdigest()[:16]}.resume" if os.access(folder, os.W_OK) else None
+        return None
+
+
+SHARED = {
+    "as_json": (options.Json, False),
+    "overlay": (options.Overlay, None),
+    "force": (options.Force, False),
+    "resume": (options.Resume, False),
+    "scheduler": (options.Scheduler, None),
+}
+
+
+def folder_command(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command, whose first parameter is a `FolderRun`, the shared options and the exit status for failures."""
+
+    @functools.wraps(command)
+    def run_command(**arguments: Any) -> None:
+        shared = {name: arguments.pop(name) for name in SHARED}
+        # More pictures may be added to a run that is resumed, but nothing else may change.
+        settings = {**arguments, "paths": None, "overlay": shared["overlay"], "command": command.__module__}
+        run = FolderRun(settings, **shared)
+        try:
+            command(run, **arguments)
+        except KeyboardInterrupt:
+            note("Interrupted. Run the same command with --resume to go on." if run.journal else "Interrupted.")
+            raise
+        except BrokenPipeError:  # as when piped into head: nobody will resume
+            if run.journal:
+                run.journal.discard()
+            raise
+        if run.journal:
+            run.journal.discard()
+        finish(len(run.stems), run.failures)
+
+    own = list(inspect.signature(command).parameters.values())[1:]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for name, (annotation, default) in SHARED.items()
+    ]
+    run_command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    run_command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return run_command
+
+
+def finish(pictures: int, failures: int) -> None:
+    if failures:
+        note(f"{failures} of {counted(pictures, 'picture')} failed.")
+        raise typer.Exit(SOME_FAILED)
+
+
+def _with_overlay(job: "Callable[[np.ndarray], Output]", folder: Path, pixels: "np.ndarray") -> "Output":
+    from ..pictures import encode_picture
+    from ..report import show
+
+    output = job(pixels)
+    drawn = encode_picture(show(output.result, pixels), ".jpg")
+    return replace(output, files={**output.files, (folder, OVERLAY_SUFFIX): drawn})

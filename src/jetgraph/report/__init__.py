@@ -1,0 +1,5 @@
+"""Results as pictures and pages."""
+
+from .overlays import show
+
+__all__ = ["show"]

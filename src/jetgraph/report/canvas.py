@@ -1,0 +1,87 @@
+"""A picture at a size for viewing, with smooth marks drawn in the picture's own coordinates."""
+
+from functools import cache
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..pictures import brightness_range, load_colour
+
+Colour = tuple[int, ...]
+
+# Marks are drawn this many times larger and then reduced, since Pillow draws without anti-aliasing.
+OVERSAMPLING = 2
+
+# Line widths and font sizes are given for a canvas of this longer side, and grow with the square root of it.
+REFERENCE_SIDE = 640
+
+SHADOW = (0, 0, 0, 150)
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def viewable(pixels: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """Pixels of any depth as an RGB image of this size."""
+    step = max(1, pixels.shape[1] // (3 * size[0]))  # three samples a pixel are enough against aliasing
+    sampled = pixels[step // 2 :: step, step // 2 :: step]
+    if sampled.dtype != np.uint8:
+        sampled = (load_colour(sampled, brightness_range(pixels)) * 255 + 0.5).astype(np.uint8)
+    image = Image.fromarray(sampled if sampled.ndim == 2 else sampled[..., :3])
+    return image.resize(size, Image.Resampling.BICUBIC).convert("RGB")
+
+
+class Canvas:
+    def __init__(self, pixels: np.ndarray, side: int) -> None:
+        height, width = pixels.shape[:2]
+        zoom = side / max(width, height)
+        self.picture = viewable(pixels, (max(1, round(width * zoom)), max(1, round(height * zoom))))
+        self._marks = Image.new("RGBA", (OVERSAMPLING * self.picture.width, OVERSAMPLING * self.picture.height))
+        self._draw = ImageDraw.Draw(self._marks)
+        self._zoom = np.divide(self._marks.size, (width, height))
+        self._unit = OVERSAMPLING * (side / REFERENCE_SIDE) ** 0.5
+
+    def line(self, points: np.ndarray, colour: Colour, width: float) -> None:
+        """A line through N×2 points, broken where one is missing."""
+        places = self._places(points)
+        for run in np.split(places, np.flatnonzero(np.isnan(places[:, 0]))):
+            if len(run := run[~np.isnan(run[:, 0])]) > 1:
+                self._draw.line(run.ravel().tolist(), colour, max(1, round(width * self._unit)), "curve")
+
+    def dot(self, point: np.ndarray, colour: Colour, radius: float) -> None:
+        [place], reach = self._places(point), radius * self._unit
+        if not np.isnan(place[0]):
+            self._draw.ellipse([*(place - reach), *(place + reach)], colour)
+
+    def label(self, point: np.ndarray, text: str) -> None:
+        [place], font = self._places(point), _font(round(11 * self._unit))
+        if not np.isnan(place[0]):
+            x, y = place + np.array([4, -15]) * self._unit
+            self._draw.text((x, y), _one_line(text), "white", font, stroke_width=round(self._unit), stroke_fill=SHADOW)
+
+    def caption(self, text: str, colour: Colour, row: int = 0) -> None:
+        """A line of text with a swatch, at the top left."""
+        text, font, unit = _one_line(text), _font(round(14 * self._unit)), self._unit
+        left, top = 6 * unit, (6 + 25 * row) * unit
+        right = left + 28 * unit + self._draw.textlength(text, font)
+        self._draw.rounded_rectangle((left, top, right, top + 22 * unit), 4 * unit, (0, 0, 0, 185))
+        self._draw.ellipse((left + 7 * unit, top + 7 * unit, left + 15 * unit, top + 15 * unit), colour)
+        self._draw.text((left + 21 * unit, top + 3 * unit), text, "white", font)
+
+    def finish(self) -> Image.Image:
+        if area := self._marks.getbbox():
+            left, top, right, bottom = (edge // OVERSAMPLING for edge in area)
+            marks = self._marks.crop(tuple(OVERSAMPLING * edge for edge in (left, top, right + 1, bottom + 1)))  # type: ignore[arg-type]
+            marks = marks.reduce(OVERSAMPLING)
+            self.picture.paste(marks, (left, top), marks)
+        return self.picture
+
+    def _places(self, points: np.ndarray) -> np.ndarray:
+        # A wild guess far off the canvas would take Pillow long to draw.
+        return ((np.reshape(points, (-1, 2)) + 0.5) * self._zoom - 0.5).clip(-(10**5), 10**5)
+
+
+def _one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text[:80])
