@@ -36,8 +36,8 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _is_float_array(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+def _is_array(array: Any, dtype: Any = types.float32) -> bool:
+    return isinstance(array, types.Array) and array.dtype == dtype and array.layout == "C"
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -60,7 +60,17 @@ def _load(_: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
         return builder.load(address, align=4)
 
-    return (_lanes(array, types.intp), generate) if _is_float_array(array) else None
+    return (_lanes(array, types.intp), generate) if _is_array(array) else None
+
+
+@intrinsic
+def _load_bytes(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = ir.VectorType(ir.IntType(8), LANES).as_pointer()
+        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
+        return builder.sitofp(builder.load(address, align=1), _VECTOR)
+
+    return (_lanes(array, types.intp), generate) if _is_array(array, types.int8) else None
 
 
 @intrinsic
@@ -68,7 +78,7 @@ def _broadcast(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _splat(builder, builder.load(_address(context, builder, signature, arguments)))
 
-    return (_lanes(array, types.intp), generate) if _is_float_array(array) else None
+    return (_lanes(array, types.intp), generate) if _is_array(array) else None
 
 
 @intrinsic
@@ -77,7 +87,7 @@ def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
         builder.store(arguments[2], address, align=4)
 
-    return (types.void(array, types.intp, _lanes), generate) if _is_float_array(array) else None
+    return (types.void(array, types.intp, _lanes), generate) if _is_array(array) else None
 
 
 def _operation(result: Any, operands: tuple[Any, ...], build: Callable[..., Any]) -> Any:
@@ -121,6 +131,8 @@ _define_operator((operator.truediv,), "fdiv")
 
 load: Any = _load
 """load(array, index): sixteen consecutive values."""
+load_bytes: Any = _load_bytes
+"""load_bytes(array, index): sixteen consecutive values of an int8 array."""
 broadcast: Any = _broadcast
 """broadcast(array, index): one value in every lane."""
 store: Any = _store

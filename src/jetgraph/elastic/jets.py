@@ -35,19 +35,25 @@ class JetRecipe:
 
     def jets(self, scene: Scene, pose: np.ndarray, rows: int, columns: int, spacing: float) -> np.ndarray:
         """(bands, rows, columns, 8) at `lattice_points(rows, columns, spacing)`, which `pose` maps to the scene."""
-        out = np.empty((len(self.filters), rows, columns, ORIENTATIONS), np.float32)
-        widest = self.filters[-1]
-        height, width = widest.input_shape(rows, columns, self.stride)
+        return self.jets_of_patch(self.patch(scene, pose, rows, columns, spacing), scene.contrast)
+
+    def patch(self, scene: Scene, pose: np.ndarray, rows: int, columns: int, spacing: float) -> np.ndarray:
+        """The resampled pixels that those jets are made from."""
+        height, width = self.filters[-1].input_shape(rows, columns, self.stride)
         pixel = spacing / self.stride
         from_patch = np.array([[pixel, 0, -pixel * (width - 1) / 2], [0, pixel, -pixel * (height - 1) / 2], [0, 0, 1]])
-        patch = scene.sample(pose @ from_patch, (height, width))
-        floor = self.floor * scene.contrast + 1e-30
+        return scene.sample(pose @ from_patch, (height, width))
+
+    def jets_of_patch(self, patch: np.ndarray, contrast: float) -> np.ndarray:
+        (height, width), radius = patch.shape, self.filters[-1].radius
+        rows, columns = ((side - 2 * radius - 1) // self.stride + 1 for side in patch.shape)
+        out = np.empty((len(self.filters), rows, columns, ORIENTATIONS), np.float32)
+        floor = self.floor * contrast + 1e-30
         for band, wavelets in enumerate(self.filters):
-            trim = widest.radius - wavelets.radius
+            trim = radius - wavelets.radius
             pixels = np.ascontiguousarray(patch[trim : height - trim, trim : width - trim])
-            _normalise(
-                wavelets.magnitudes(pixels, self.stride), self.surround, self.damping, floor, self.centring, out[band]
-            )
+            magnitudes = wavelets.magnitudes(pixels, self.stride)
+            _normalise(magnitudes, self.surround, self.damping, floor, self.centring, out[band])
         return out
 
 
