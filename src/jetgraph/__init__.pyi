@@ -1,3 +1,6 @@
+from .checking import Check as Check
+from .checking import advise as advise
+from .checking import check_examples as check_examples
 from .diffusion import DiffusionSettings as DiffusionSettings
 from .errors import InputError as InputError
 from .example import Example as Example

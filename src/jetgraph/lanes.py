@@ -112,6 +112,12 @@ def _square_root(builder: Any, vector: Any) -> Any:
     )
 
 
+def _total(builder: Any, vector: Any) -> Any:
+    for shift in (8, 4, 2, 1):
+        vector = builder.fadd(vector, _shuffle(builder, vector, vector, [n ^ shift for n in range(LANES)]))
+    return builder.extract_element(vector, ir.Constant(ir.IntType(32), 0))
+
+
 def _if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
@@ -141,6 +147,8 @@ splat: Any = _operation(_lanes, (types.float32,), _splat)
 """splat(number): the number in every lane."""
 lane: Any = _operation(types.float32, (_lanes, types.intp), lambda builder, a, index: builder.extract_element(a, index))
 """lane(vector, index)"""
+total: Any = _operation(types.float32, (_lanes,), _total)
+"""total(vector): the sum of its lanes."""
 sqrt: Any = _operation(_lanes, (_lanes,), _square_root)
 maximum: Any = _operation(_lanes, (_lanes, _lanes), lambda builder, a, b: _if_greater(builder, a, b, a, b))
 if_greater: Any = _operation(_lanes, (_lanes,) * 4, _if_greater)

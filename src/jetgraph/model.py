@@ -1,64 +1,139 @@
 """A model of an object, made from one example or several."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .elastic.graph import Graph
-from .elastic.ranges import DEFAULT_ANGLE, Range, SearchRange, checked_range, sizes_around
-from .elastic.search import Template, find_peaks
-from .elastic.view import Scene, View
+from .elastic.finder import ElasticFinder
+from .elastic.ranges import Range, checked_range
+from .errors import InputError
 from .example import Example
-from .pictures import Picture, load_grey, load_pixels
+from .pictures import Picture, check_matchable, describe, load_grey, load_pixels
+from .pyramid import resample
 from .results import Match
-from .warp import Warp, transform_points
+from .warp import Warp, similarity_matrix
+
+if TYPE_CHECKING:
+    from .diffusion import DiffusionSettings
+    from .diffusion.finder import DiffusionFinder
+
+METHODS = ("elastic", "diffusion")
+
+# Each example takes about a megabyte, and beyond a few dozen another one adds next to nothing.
+MAX_EXAMPLES = 1000
 
 
 class Model:
-    """Finds its example in other pictures."""
+    """Finds its example in other pictures. Several examples make a bunch graph.
 
-    def __init__(self, examples: Example | Sequence[Example]) -> None:
-        self.examples = (examples,) if isinstance(examples, Example) else tuple(examples)
-        pixels = load_pixels(self.examples[0].picture)
-        self._box, mask = self.examples[0].locate(pixels)
-        self._view = View.of_box(Scene(load_grey(pixels)), self._box, mask)
-        self._graph = Graph(self._view)
-        self._templates: dict[tuple[float, bool], Template] = {}
+    No call changes a model, so threads may share one, and it can be pickled.
+
+    Parameters
+    ----------
+    examples
+        One `Example` or several. A bare picture stands for an example of the whole picture.
+    method
+        "elastic", or "diffusion" for the procedure of the 1990 paper.
+    settings
+        For the diffusion method.
+    """
+
+    def __init__(
+        self,
+        examples: Example | Picture | Iterable[Example | Picture],
+        method: str = "elastic",
+        settings: "DiffusionSettings | None" = None,
+    ) -> None:
+        if method not in METHODS:
+            raise InputError(f"The method is {method!r}; give one of {', '.join(METHODS)}.")
+        if settings is not None and method != "diffusion":
+            raise InputError("Settings belong to the diffusion method; pass method='diffusion', or leave them out.")
+        self.examples, self.method = as_examples(examples), method
+        self.landmark_names = _shared_names(self.examples)
+        self._finder: ElasticFinder | DiffusionFinder
+        if method == "elastic":
+            self._finder = ElasticFinder(self.examples)
+        else:
+            from . import diffusion
+
+            self._finder = diffusion.DiffusionFinder(self.examples, settings or diffusion.DiffusionSettings())
 
     def match(
         self, picture: Picture, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
     ) -> Match:
-        scene, view = Scene(load_grey(picture)), self._view
-        sizes = sizes_around(view.size, view.size / math.sqrt(math.prod(view.scene.shape)), scene.shape)
-        if scale is not None:
-            low, high = checked_range("scale", scale, above=0)
-            sizes = ((low * view.size, high * view.size),)
-        search = SearchRange(sizes, DEFAULT_ANGLE if angle is None else checked_range("angle", angle), mirror)
-        for turn in search.turns():
-            if turn not in self._templates:
-                self._templates[turn] = Template.of([view], *turn)
-        [peaks] = find_peaks(
-            scene, [[self._templates[turn] for turn in search.turns()]], search.size_steps(scene.shape), 8
-        )
-        fits = sorted(self._graph.fit(scene, [peak.pose for peak in peaks]), key=lambda fit: -fit.score)
-        best = max(self._graph.fit(scene, [fit.pose for fit in fits[:3]]), key=lambda fit: fit.score)
-        to_object = np.linalg.inv(view.pose)
-        field = (transform_points(np.linalg.inv(best.pose), best.places) - best.nodes) * view.size
-        nodes = transform_points(view.pose, self._graph.nodes)
-        warp = Warp(best.pose @ to_object, field, tuple(nodes[0, 0]), nodes[0, 1, 0] - nodes[0, 0, 0])
-        marks = self.examples[0].landmarks
-        landmarks = np.empty((0, 2)) if marks is None else warp(marks)
-        trust = float(np.clip(best.score, 0, 1))
-        return Match(
-            best.score > 0.35,
-            best.score,
-            trust,
-            warp,
-            self._box,
-            picture,
-            warp(nodes),
-            landmarks,
-            np.full(len(landmarks), trust),
-            warps=(warp,),
-        )
+        """The best match. If `found` is false, the rest is still the best guess.
+
+        By default ±30° and 0.5–2 times the example's size (in pixels, and as a share of the frame) are searched
+        first, then every angle and 1/8–8. A `scale` or `angle` given as (low, high) is never widened. With `mirror`,
+        the example's mirror image is searched too.
+        """
+        return self._finish(self._finder.match(_grey(picture), *_ranges(scale, angle), bool(mirror)), picture)
+
+    def find_all(
+        self, picture: Picture, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
+    ) -> list[Match]:
+        """Every instance that is found, best first. Of two that overlap by half, the better one stays."""
+        matches = self._elastic("find_all").find_all(_grey(picture), *_ranges(scale, angle), bool(mirror))
+        return [self._finish(match, picture) for match in matches]
+
+    def refine(self, picture: Picture, start: Warp) -> Match:
+        """The match near a rough warp from the first example, such as the last frame's. Nothing else is searched."""
+        return self._finish(self._elastic("refine").refine(_grey(picture), start), picture)
+
+    def crop(self, picture: Picture, match: Match) -> np.ndarray:
+        """The object cut out upright, at the size of the example's box, with the picture's channels and type."""
+        x, y, width, height = match.example_box
+        shape = max(1, round(height)), max(1, round(width))
+        centre = match.warp.matrix[:2] @ (x + (width - 1) / 2, y + (height - 1) / 2, 1)
+        middle = (np.array(shape[::-1]) - 1) / 2
+        pose = similarity_matrix(middle, centre, match.scale, match.angle, match.mirrored)
+        return resample(load_pixels(picture), pose, shape)
+
+    def _elastic(self, job: str) -> ElasticFinder:
+        if not isinstance(self._finder, ElasticFinder):
+            raise InputError(f"The diffusion method has no {job}; use `match`, or the elastic method.")
+        return self._finder
+
+    def _finish(self, match: Match, picture: Picture) -> Match:
+        return replace(match, picture=picture, landmark_names=self.landmark_names)
+
+
+def as_examples(given: Example | Picture | Iterable[Example | Picture]) -> tuple[Example, ...]:
+    several = isinstance(given, Iterable) and not isinstance(given, str | np.ndarray)
+    items: list = list(given) if several else [given]  # type: ignore[arg-type]
+    if not 0 < len(items) <= MAX_EXAMPLES:
+        raise InputError(f"A model takes 1 to {MAX_EXAMPLES} examples, not {len(items)}.")
+    return tuple(item if isinstance(item, Example) else Example(item) for item in items)
+
+
+def _shared_names(examples: tuple[Example, ...]) -> tuple[str, ...]:
+    """The landmarks' names. Examples that have landmarks must agree on their number and names."""
+    count, names = None, None
+    for number, example in enumerate(examples, 1):
+        if example.landmarks is None or not len(example.landmarks):
+            continue
+        name = f"Example {number} ({describe(example.picture)})"
+        count, names = count or len(example.landmarks), names or example.landmark_names
+        if len(example.landmarks) != count:
+            raise InputError(
+                f"{name} has {len(example.landmarks)} landmarks, and those before it have {count}; "
+                "give each the same points in the same order, with NaN for a missing one."
+            )
+        if example.landmark_names not in (None, names):
+            raise InputError(f"{name} names or orders its landmarks unlike those before it; make them agree.")
+    return names or ()
+
+
+def _grey(picture: Picture) -> np.ndarray:
+    pixels = load_pixels(picture)
+    check_matchable(pixels, describe(picture))
+    return load_grey(pixels)
+
+
+def _ranges(scale: Range | None, angle: Range | None) -> tuple[Range | None, Range | None]:
+    return (
+        None if scale is None else checked_range("scale", scale, above=0),
+        None if angle is None else checked_range("angle", angle),
+    )

@@ -50,6 +50,17 @@ class Pyramid:
         return self.level(index), 0.5**index
 
 
+def resample(pixels: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """`Pyramid.sample` for a picture of any type and channels, which the result keeps. Only the part in view is read."""
+    corners = matrix[:2] @ np.array([(0, shape[1], 0, shape[1]), (0, 0, shape[0], shape[0]), (1, 1, 1, 1)])
+    margin, last = 2 + 2 * abs(matrix[:2, :2]).max(), np.array(pixels.shape[1::-1]) - 1
+    (left, top), (right, bottom) = np.clip([corners.min(1) - margin, corners.max(1) + margin], 0, last).astype(int)
+    window = np.atleast_3d(pixels)[top : bottom + 1, left : right + 1]
+    matrix = matrix - np.array([(0, 0, left), (0, 0, top), (0, 0, 0)])
+    out = np.stack([Pyramid(channel).sample(matrix, shape) for channel in np.moveaxis(window, -1, 0)], axis=-1)
+    return (out if pixels.dtype.kind == "f" else np.rint(out)).astype(pixels.dtype).reshape(shape + pixels.shape[2:])
+
+
 @kernel
 def _halve(source: np.ndarray, out: np.ndarray) -> None:
     """Binomial (1, 3, 3, 1) smoothing of both axes."""

@@ -14,6 +14,9 @@ Status = Literal["recognized", "uncertain", "unknown"]
 
 UNLABELLED = -1
 
+# A match is confident from this reliability on; below it, a person should look.
+RELIABLE = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
@@ -37,6 +40,8 @@ class Match:
     curves: tuple[np.ndarray, ...] = field(default=(), repr=False)
     warps: tuple[Warp, ...] = field(default=(), repr=False)
     """From each example of the model to the picture."""
+    appearance: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
+    """How the object departs from the model, in shape and look. Like objects have vectors near each other."""
     parts: np.ndarray | None = field(default=None, repr=False)
     """H×W part labels, when tracking was asked for them."""
     time: float | None = field(default=None, repr=False)

@@ -35,6 +35,12 @@ def size_and_angle(matrix: np.ndarray) -> tuple[float, float, bool]:
     return float(np.sqrt(abs(determinant))), float(np.degrees(np.arctan2(b - c, a + d))), bool(determinant < 0)
 
 
+def affine_solver(sources: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """3×N: `(solver @ targets).T` is the weighted least-squares 2×3 map from the N×2 `sources` to their targets."""
+    root = np.sqrt(weights)
+    return np.linalg.pinv(np.column_stack([sources, np.ones(len(sources))]) * root[:, None]) * root
+
+
 @dataclass(frozen=True, eq=False)
 class Warp:
     """Maps an example's point p to `matrix · (p + displacement(p))` in a picture.

@@ -1,0 +1,107 @@
+"""What to expect of a set of examples, and which pictures to mark next."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from .elastic.ranges import Range
+from .elastic.shapes import align_shapes, comparable
+from .errors import InputError
+from .example import Example
+from .model import Model, as_examples
+from .parallel import parallel_map
+from .results import Match
+
+# With more examples than this, they are left out in this many groups, which bounds the models to be built.
+MAX_FOLDS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """Each example's landmarks as the other examples place them, against the marked ones."""
+
+    matches: tuple[Match, ...] = field(repr=False)
+    errors: np.ndarray = field(repr=False)
+    """(examples, landmarks) in pixels; NaN where a point is missing. The best guess counts where none was found."""
+    relative_errors: np.ndarray
+    """Each example's mean error, as a share of the diagonal of its points' box."""
+    variance_ratio: float
+    """Predicted over true shape variance. Below 1, predictions understate differences. NaN under three examples."""
+
+
+def check_examples(
+    examples: Iterable[Example],
+    scale: Range | None = None,
+    angle: Range | None = None,
+    mirror: bool = False,
+    method: str = "elastic",
+) -> Check:
+    """Leave each example out in turn, and place its landmarks from the others."""
+    marked = as_examples(examples)
+    truths = [example.landmarks for example in marked if example.landmarks is not None and len(example.landmarks)]
+    if len(marked) < 2 or len(truths) < len(marked):
+        raise InputError("A check leaves one example out at a time; give two or more, each with landmarks.")
+    if len({len(truth) for truth in truths}) > 1:
+        raise InputError("The examples differ in their number of landmarks; give each the same, with NaN if missing.")
+    folds = min(len(marked), MAX_FOLDS)
+
+    def predict(fold: int) -> list[Match]:
+        model = Model([example for n, example in enumerate(marked) if n % folds != fold], method)
+        return [model.match(example.picture, scale, angle, mirror) for example in marked[fold::folds]]
+
+    by_fold = parallel_map(predict, range(folds))
+    matches = tuple(by_fold[n % folds][n // folds] for n in range(len(marked)))
+    true, predicted = np.array(truths), np.array([match.landmarks for match in matches])
+    errors = np.linalg.norm(predicted - true, axis=-1)
+    relative = np.array([_relative_error(*pair) for pair in zip(errors, true, strict=True)])
+    found = [match.found for match in matches]
+    both = np.where(np.isnan(errors), np.nan, 0)[..., None]  # the same points count on both sides
+    variances = [shape_variance((shapes + both)[found]) for shapes in (predicted, true)]
+    return Check(matches, errors, relative, variances[0] / variances[1] if variances[1] > 1e-12 else np.nan)
+
+
+def _relative_error(errors: np.ndarray, true: np.ndarray) -> float:
+    diagonal = np.linalg.norm(np.ptp(true[~np.isnan(true[:, 0])], axis=0))
+    return float(np.nanmean(errors) / diagonal) if diagonal and not np.isnan(errors).all() else np.nan
+
+
+def shape_variance(shapes: Sequence[np.ndarray] | np.ndarray) -> float:
+    """The Procrustes variance of N×2 shapes: their spread about their mean shape, which has the centroid size 1.
+
+    Missing points are left out. NaN for fewer than three shapes that can be aligned with the most complete one.
+    """
+    ordered = sorted(shapes, key=lambda shape: np.isnan(shape).sum())
+    usable = [shape for shape in ordered if comparable(ordered[0], shape)]
+    if len(usable) < 3:
+        return np.nan
+    aligned = align_shapes(usable)
+    aligned = aligned[:, (~np.isnan(aligned[..., 0])).sum(axis=0) > 1]
+    mean = np.nanmean(aligned, axis=0)
+    return float(np.nanvar(aligned, axis=0, ddof=1).sum() / ((mean - mean.mean(axis=0)) ** 2).sum())
+
+
+class Judged(Protocol):
+    """What advice needs of a match."""
+
+    @property
+    def found(self) -> bool: ...
+    @property
+    def reliability(self) -> float: ...
+    @property
+    def appearance(self) -> np.ndarray | Sequence[float]: ...
+
+
+def advise(matches: Sequence[Judged], count: int = 5) -> list[int]:
+    """The indices of the pictures to mark next, most useful first: poorly explained, and unlike each other."""
+    if not matches:
+        return []
+    need = np.array([1.05 - match.reliability for match in matches])
+    looks = np.array([match.appearance for match in matches], float)
+    nearest, chosen = np.linalg.norm(looks, axis=1) + 1e-9, []
+    for _ in range(min(count, len(matches))):
+        chosen.append(int(np.argmax(need * nearest)))
+        nearest = np.minimum(nearest, np.linalg.norm(looks - looks[chosen[-1]], axis=1) + 1e-9)
+        need[chosen[-1]] = -1
+    return chosen

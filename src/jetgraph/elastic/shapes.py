@@ -1,0 +1,49 @@
+"""Sets of points compared by shape, whatever their place, size and angle (Procrustes analysis)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..warp import transform_points
+
+# Rounds of aligning all shapes to their mean; it settles in two or three.
+ROUNDS = 4
+# A shape counts as a mirror image if that leaves less than this share of the distance.
+MIRROR_GAIN = 0.5
+
+
+def fit_similarity(sources: np.ndarray, targets: np.ndarray, may_mirror: bool = True) -> np.ndarray:
+    """The least-squares 3×3 shift, turn and scale between N×2 points, mirrored if that fits far better."""
+    known = ~np.isnan(sources + targets).any(axis=1)
+    source, target = sources[known] @ (1, 1j), targets[known] @ (1, 1j)
+    fits = []
+    for flip, points in (1, source), (-1, source.conj()):
+        centred = points - points.mean()
+        factor = np.vdot(centred, target) / np.vdot(centred, centred)
+        shift = target.mean() - factor * points.mean()
+        matrix = [[factor.real, -flip * factor.imag, shift.real], [factor.imag, flip * factor.real, shift.imag]]
+        fits.append((np.linalg.norm(factor * points + shift - target), np.array([*matrix, [0, 0, 1]])))
+    slack = 0.01 * np.linalg.norm(target - target.mean())  # points on a line fit both ways
+    return fits[bool(may_mirror and fits[1][0] + slack < MIRROR_GAIN * fits[0][0])][1]
+
+
+def comparable(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two shapes share three points that do not all coincide: enough to align them."""
+    known = ~np.isnan(first + second).any(axis=1)
+    return known.sum() >= 3 and all(np.ptp(shape[known], axis=0).any() for shape in (first, second))
+
+
+def mean_of_known(values: np.ndarray) -> np.ndarray:
+    """The mean along the first axis, of the values that are not NaN. NaN where all are."""
+    counts = (~np.isnan(values)).sum(axis=0)
+    return np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
+
+
+def align_shapes(shapes: Sequence[np.ndarray]) -> np.ndarray:
+    """(shapes, N, 2): each moved, turned and scaled onto their mean, which lies on the first."""
+    mean = shapes[0]
+    for _ in range(ROUNDS):
+        aligned = np.array([transform_points(np.linalg.inv(fit_similarity(mean, shape)), shape) for shape in shapes])
+        mean = mean_of_known(aligned)
+        mean = transform_points(fit_similarity(mean, shapes[0], may_mirror=False), mean)
+    return aligned
