@@ -1,6 +1,7 @@
 """How every Numba kernel of the package is compiled and cached."""
 
 import hashlib
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -17,6 +18,16 @@ FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
 class _CacheFiles(IndexDataCacheFile):
+    # Numba does not flush its files, so a power cut can leave them cut short. Such a file is as good as none.
+    def load(self, key: Any) -> Any:
+        with suppress(pickle.UnpicklingError, EOFError):
+            return super().load(key)
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(pickle.UnpicklingError, EOFError):
+            return super()._load_index()
+        return {}
+
     def save(self, key: Any, data: Any) -> None:
         # Numba numbers these files, so two processes that compile different signatures can take the same number and
         # leave the index pointing at the wrong code. Named by their key, the worst case is compiling again.

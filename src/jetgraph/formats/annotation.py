@@ -1,7 +1,8 @@
 """What every format reads and writes: one specimen's marks."""
 
 import os
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -111,7 +112,7 @@ def distinct(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(name if name and uses[name] == 1 else f"{name} {n + 1}".strip() for n, name in enumerate(names))
 
 
-def merged_order(orders: Iterable[Iterable[str]]) -> tuple[str, ...]:
+def merged_order(orders: Iterable[Iterable[str]], path: Path) -> tuple[str, ...]:
     """All names, in the order of the fullest list. One that it lacks comes after its predecessor in another."""
     lists = sorted(dict.fromkeys(map(tuple, orders)), key=len, reverse=True)
     following: dict[str | None, str | None] = {None: None}
@@ -127,7 +128,20 @@ def merged_order(orders: Iterable[Iterable[str]]) -> tuple[str, ...]:
         list(names) == sorted(names, key=int) for names in lists
     ):
         merged.sort(key=int)
+    _check_spelling(merged, lists, path)
     return tuple(merged)
+
+
+def _check_spelling(names: list[str], lists: list[tuple[str, ...]], path: Path) -> None:
+    """Refuse `Tip` beside `tip`, which would split a landmark in two, unless one specimen has both."""
+    check_point_count(len(names), str(path))
+    alike = defaultdict(list)
+    for name in names:
+        alike["".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())).lstrip("0")].append(name)
+    sets = list(map(set, lists))
+    for first, *others in alike.values():
+        if others and not any(first in marked and others[0] in marked for marked in sets):
+            raise InputError(f"{path}: a landmark is called both {first!r} and {others[0]!r}; spell it one way.")
 
 
 def check_total(specimens: int, landmarks: int, path: Path) -> None:

@@ -43,7 +43,7 @@ def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
                 np.where(is_missing, np.nan, keypoints[:, :2]),
                 tuple(names) if names and len(keypoints) else None,
                 tuple(numbers(curve, 2, "curves", where) for curve in member(entry, "curves", list, where)),
-                tuple(boxes[0]) if boxes and any(boxes[0]) else None,
+                tuple(boxes[0]) if boxes and any(boxes[0]) and not np.isnan(boxes).any() else None,
                 optional_number(entry, "units_per_pixel", where),
                 confidence,
                 None if manual is None else manual > 0,

@@ -1,4 +1,4 @@
-"""Landmark tables: long (a row a point), wide (a row a specimen), ImageJ's and DeepLabCut's."""
+"""Landmark tables: long (a row a point), wide (a row a specimen), ImageJ's and DeepLabCut's; and boxes."""
 
 import io
 import re
@@ -23,7 +23,7 @@ AXIS_LAST = re.compile(r"(?P<name>.+)[\s_.-](?P<axis>[xyz])|(?P<number>.*[0-9])(
 AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:[\s_.-](?P<name>.+)|(?P<number>[0-9]+))", re.I | re.DOTALL)
 
 # ImageJ adds the selection's or the slice's name to a picture's label.
-IMAGEJ_LABEL = re.compile(r"(.+?\.[A-Za-z]{3,4}):.*", re.DOTALL)
+IMAGEJ_SELECTION = re.compile(r"((?<=.\.[A-Za-z]{3})|(?<=.\.[A-Za-z]{4})):.*", re.DOTALL)
 
 
 @dataclass
@@ -38,7 +38,11 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     table = read_table(path, _is_header, "such as image,landmark,x,y or image,x1,y1,x2,y2")
     if table.keys[0] == "coords":
         return _read_wide(_flatten_deeplabcut(table), locator)
-    return _read_long(table, locator) if {"x", "y"} <= set(table.keys) else _read_wide(table, locator)
+    keys = set(table.keys)
+    # ImageJ measures a point's width and height too, beside BX and BY.
+    if {"x", "y", "width", "height"} <= keys and keys.isdisjoint([*NAME_KEYS, "bx"]):
+        return _read_boxes(table, locator)
+    return _read_long(table, locator) if {"x", "y"} <= keys else _read_wide(table, locator)
 
 
 def read_scales(path: Path, pictures: Sequence[Path]) -> dict[Path, float]:
@@ -129,7 +133,7 @@ def _read_long(table: Table, locator: Locator) -> list[Annotation]:
         else:
             is_manual = manual[row].casefold() in ("true", "1", "yes")
             specimen.points[name] = Point(points[row, 0], points[row, 1], confidence[row], is_manual)
-    order = merged_order(specimen.points for specimen in specimens.values())
+    order = merged_order((specimen.points for specimen in specimens.values()), table.path)
     check_total(len(specimens), len(order), table.path)
     return [
         Annotation(
@@ -144,14 +148,25 @@ def _read_long(table: Table, locator: Locator) -> list[Annotation]:
     ]
 
 
+def _read_boxes(table: Table, locator: Locator) -> list[Annotation]:
+    boxes = table.numbers([table.column(key) or 0 for key in ("x", "y", "width", "height")])
+    for row in np.flatnonzero(np.isnan(boxes).sum(axis=1) % 4):
+        raise InputError(f"{table.where(table.rows[row][0])}: the box lacks a number; give all four or none.")
+    return [
+        Annotation(locator.path(picture, table.path), box=None if np.isnan(box).all() else tuple(box))
+        for picture, box in zip(_long_keys(table)[0], boxes, strict=True)
+    ]
+
+
 def _long_keys(table: Table) -> tuple[list[str], list[str] | None]:
     """Each row's picture and, if the table has them, its landmark's name."""
     labels = _texts(table, "label")
     name_keys = [*NAME_KEYS, "name", "label"]
     if table.column(*PICTURE_KEYS) is not None:
         pictures = _texts(table, *PICTURE_KEYS)
-    elif any(IMAGEJ_LABEL.fullmatch(f"{label}:") for label in labels) or (any(labels) and not table.keys[0]):
-        pictures = [found[1] if (found := IMAGEJ_LABEL.fullmatch(label)) else label for label in labels]
+    elif any(IMAGEJ_SELECTION.search(f"{label}:") for label in labels) or (any(labels) and not table.keys[0]):
+        is_ours = "landmark" in table.keys
+        pictures = [label if is_ours else IMAGEJ_SELECTION.sub("", label) for label in labels]
         name_keys.remove("label")
     else:
         pictures = [table.path.stem] * len(table.rows)

@@ -37,15 +37,16 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
         boxes = [box for box in image.iterfind("{*}box") if box.get("ignore") != "1"]
         specimens += [(name, _box(box, where), _points(box, where)) for box in boxes] or [(name, None, {})]
     listed = [unescape(name) for name in images.get("landmarks", "").split(",") if name]
-    order = merged_order([listed, *(points for _, _, points in specimens)])
+    order = merged_order([listed, *(points for _, _, points in specimens)], path)
     check_total(len(specimens), len(order), path)
     return [Annotation(locator.path(name, path), box=box, **columns(points, order)) for name, box, points in specimens]
 
 
 def _numbers(element: ElementTree.Element, keys: Sequence[str], where: str) -> list[float]:
-    if not all(element.get(key) for key in keys):
+    values = [NumberReader([], None)(element.get(key, ""), where) for key in keys]
+    if np.isnan(values).any():
         raise InputError(f"{where}: a <{element.tag}> needs {', '.join(keys)}; add what is missing.")
-    return [NumberReader([], None)(element.attrib[key], where) for key in keys]
+    return values
 
 
 def _box(box: ElementTree.Element, where: str) -> Box:

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..files import read_bytes
 from ..pictures.decoding import check_pixel_count
+from .numbers import LARGEST
 
 Kind = TypeVar("Kind")
 
@@ -54,7 +55,7 @@ def numbers(values: Any, width: int, key: str, where: str) -> np.ndarray:
     """A flat or nested list as rows of `width` floats; null is NaN."""
     try:
         array = np.array(values, float)
-        if array.ndim and not np.isinf(array).any() and (array.ndim == 1 or array.shape[1:] == (width,)):
+        if array.ndim and not (np.abs(array) > LARGEST).any() and (array.ndim == 1 or array.shape[1:] == (width,)):
             return array.reshape(-1, width)
     except (TypeError, ValueError, OverflowError):
         pass

@@ -62,7 +62,7 @@ def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
     # Our own list keeps the place of missing landmarks, unless the points have been renamed since.
     listed = texts(document, "landmarkNames", where)
     is_current = all(set(marked) <= set(listed) for marked in points.values())
-    order = listed if is_current else merged_order(points.values())
+    order = listed if is_current else merged_order(points.values(), path)
     return [
         Annotation(
             picture,

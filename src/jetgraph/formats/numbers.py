@@ -19,6 +19,9 @@ GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'’ \xa0\u202f])[0-9]{3}(\1[0-9]
 # No picture is 100,000 pixels wide, so 123,456 has a decimal mark.
 LARGEST_THOUSANDS = 99
 
+# Far above any coordinate or scale, and far below where arithmetic overflows.
+LARGEST = 1e15
+
 
 class NumberReader:
     """Reads one file's numbers. What 1,234 means follows from its other numbers, or is an error."""
@@ -50,7 +53,7 @@ class NumberReader:
         elif not TWO_READINGS.fullmatch(text) and (grouped := GROUPED.fullmatch(text)):
             plain = text.replace(grouped[1], "")
         plain = plain.replace(",", ".")
-        if not PLAIN.fullmatch(plain) or math.isinf(value := float(plain)):
+        if not PLAIN.fullmatch(plain) or abs(value := float(plain)) > LARGEST:
             raise InputError(f"{where}: {text[:40]!r} is not a number; correct it, or write NA if it is missing.")
         return value
 

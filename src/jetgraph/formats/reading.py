@@ -143,7 +143,7 @@ def _aligned(annotations: list[Annotation], path: Path) -> list[Annotation]:
     orders = {annotation.landmark_names for annotation in annotations}
     if not path.is_dir() or len(orders) < 2 or any(a.landmark_names is None and len(a.landmarks) for a in annotations):
         return annotations
-    names = merged_order(annotation.names for annotation in annotations)
+    names = merged_order((annotation.names for annotation in annotations), path)
     check_total(len(annotations), len(names), path)
     aligned = []
     for annotation in annotations:

@@ -185,12 +185,13 @@ def _pillow_pixels(
 
 
 def _deep_pixels(image: Any, file: IO[bytes]) -> np.ndarray | None:
-    """The pixels of a 16-bit PNG or PPM, whose colours Pillow would cut to 8 bits."""
-    if image.format == "PNG" and ";16" in image.tile[0].args:
+    """The pixels of a 16-bit PNG, PPM or JPEG 2000, whose colours Pillow would cut to 8 bits."""
+    is_deep_png = image.format == "PNG" and ";16" in image.tile[0].args
+    if is_deep_png or (image.format == "JPEG2000" and image.mode in ("RGB", "RGBA")):
         import imagecodecs
 
         file.seek(0)
-        return imagecodecs.png_decode(file.read())
+        return (imagecodecs.png_decode if is_deep_png else imagecodecs.jpeg2k_decode)(file.read())
     if image.format == "PPM" and image.tile[0].codec_name == "ppm" and image.tile[0].args[-1] > 255:
         shape = (image.height, image.width, len(image.getbands()))
         file.seek(image.tile[0].offset)
@@ -215,8 +216,9 @@ def _tiff_page(file: IO[bytes], name: str) -> Any:
 def _tiff_pixels(page: Any, name: str) -> tuple[np.ndarray, np.ndarray | None]:
     from tifffile import COMPRESSION, PHOTOMETRIC
 
-    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > page.parent.filehandle.size:
-        raise EOFError("its pixels end after the file does")
+    ends = list(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+    if max(ends) > page.parent.filehandle.size or len(ends) < np.prod(page.chunked):  # tifffile would fill in black
+        raise EOFError("some of its pixels are not in the file")
     pixels = page.asarray(maxworkers=1).reshape(page.shape)
     if page.axes.startswith("S"):
         pixels = np.moveaxis(pixels, 0, -1)

@@ -87,5 +87,5 @@ def find_pictures(
                 for picture in ours:
                     on_skip(picture)
         for picture in pictures:
-            found.setdefault(picture.absolute(), picture)
+            found.setdefault(Path(os.path.realpath(picture.parent), picture.name), picture)
     return list(found.values())

@@ -1,0 +1,113 @@
+"""Write, then read, in every format."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jetgraph import Example, InputError, read_examples, write_landmarks
+from jetgraph.formats import FORMATS, Annotation, read_annotations
+from jetgraph.formats.writing import HOLD_CURVES, HOLD_SCALE
+from tests.samples import FACE_NAMES, FACE_POINTS, STORED, portrait, save
+
+OUTPUTS = dict(zip(FORMATS, ("a.tps", "a.csv", "a.csv", "a.csv", "a.json", "out", "a.xml", "out"), strict=True))
+
+AWKWARD_NAMES = ["=1+1", "a\nb", " lead", "trail ", "a,b;c", 'say "x"', "<b>&amp;", "翅é", "100%25", "'quoted", "-1"]
+
+POINT = st.one_of(st.just((np.nan, np.nan)), st.tuples(st.floats(0, 143), st.floats(0, 119)))
+NAME = st.one_of(st.sampled_from([*AWKWARD_NAMES, "x", "y", "1", "02", "NA"]), st.text(min_size=1, max_size=6))
+
+
+def round_trip(folder, annotations, format, **options):
+    write_landmarks(folder / OUTPUTS[format], annotations, format, force=True, **options)
+    return read_annotations(folder / OUTPUTS[format], **options)
+
+
+def assert_close(actual, expected, format):
+    np.testing.assert_allclose(actual, expected, atol=0.5 if format == "dlib" else 1e-4, rtol=0)
+
+
+@pytest.fixture(scope="module")
+def pictures(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("round trips")
+    return [save(folder / name, portrait()) for name in ("a/1.png", "b/1.png", "b/2.png")]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@given(st.data())
+def test_points_names_and_order_survive(pictures, format, data):
+    names = tuple(data.draw(st.lists(NAME, min_size=1, max_size=6, unique=True)))
+    shape = st.lists(POINT, min_size=len(names), max_size=len(names)).map(np.array)
+    written = [Annotation(picture, data.draw(shape), names) for picture in pictures]
+    folder = pictures[0].parents[1] / format
+    write_landmarks(folder / OUTPUTS[format], written, format, force=True)
+    read = read_annotations(folder / OUTPUTS[format], pictures[0].parents[1])
+    for before, after in zip(written, read, strict=True):
+        assert after.path.samefile(before.path)
+        assert format == "pts" or after.names == names
+        assert_close(after.landmarks, before.landmarks, format)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_awkward_file_names_come_back(tmp_path, monkeypatch, format):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path.relative_to(tmp_path)
+    names = [*AWKWARD_NAMES, "a\\b", "a.jpg:b"]
+    pictures = [save(folder / ("out" if format == "pts" else "") / f"{name}.png", portrait()) for name in names]
+    read = round_trip(folder, [Example(picture, FACE_POINTS) for picture in pictures], format)
+    assert sorted(one.path.resolve() for one in read) == sorted(picture.resolve() for picture in pictures)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("orientation", STORED)
+def test_unrotated_coordinates_are_those_of_the_stored_pixels(tmp_path, format, orientation):
+    marked = np.zeros((120, 144), np.uint8)
+    marked[30, 100] = 255
+    picture = save(tmp_path / "out/a.png", marked, orientation)
+    [read] = round_trip(tmp_path, [Example(picture, [(100, 30)])], format, unrotated=True)
+    assert_close(read.landmarks, [(100, 30)], format)
+    stored = STORED[orientation](marked)
+    save(picture, stored)
+    assert_close(read_examples(tmp_path / OUTPUTS[format])[0].landmarks, np.argwhere(stored)[:, ::-1], format)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_curves_and_scale_survive_where_the_format_holds_them(tmp_path, format):
+    curves = (FACE_POINTS[:3] + 1, FACE_POINTS[2:] - 1)
+    example = Example(save(tmp_path / "out/a.png", portrait()), FACE_POINTS, curves=curves, units_per_pixel=1.25e-5)
+    [read] = round_trip(tmp_path, [example], format)
+    assert read.units_per_pixel == (1.25e-5 if format in HOLD_SCALE else None)
+    for before, after in zip(curves if format in HOLD_CURVES else (), read.curves, strict=True):
+        assert_close(after, before, format)
+
+
+@pytest.mark.parametrize("format", ["tps", "csv", "coco", "labelme", "dlib"])
+def test_two_specimens_in_a_picture_and_points_that_a_person_set(tmp_path, format):
+    first = Annotation(save(tmp_path / "a.png", portrait()), FACE_POINTS, FACE_NAMES, manual=np.arange(6) == 2)
+    read = round_trip(tmp_path, [first, replace(first, landmarks=FACE_POINTS + 20)], format)
+    assert_close([one.landmarks for one in read], [FACE_POINTS, FACE_POINTS + 20], format)
+    assert read[1].manual.tolist() == first.manual.tolist()
+
+
+def test_a_spreadsheet_finds_no_formula(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_landmarks("a.csv", [Example("=cmd.png", [(-0.5, 2)], landmark_names=["@sum"])])
+    assert (tmp_path / "a.csv").read_text().splitlines() == ["image,landmark,x,y", "'=cmd.png,'@sum,-0.5,2.0"]
+
+
+def test_what_is_not_written(tmp_path):
+    example = Example(save(tmp_path / "a.png", portrait()), FACE_POINTS)
+    write_landmarks(tmp_path / "a.tps", [example])
+    for name, specimens, message in [
+        ("a.tps", [example], "the file exists"),
+        ("b.xlsx", [example], "names no format"),
+        ("b.tps", [], "nothing to write"),
+        ("b.tps", [example, Example(example.picture, FACE_POINTS[1:])], "different landmarks"),
+        ("b.tps", [Example(portrait(), FACE_POINTS)], "as a path"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            write_landmarks(tmp_path / name, specimens)
+    with pytest.raises(InputError, match="would replace the input"):
+        write_landmarks(example.picture, [example], "tps", force=True)

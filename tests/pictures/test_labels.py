@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from jetgraph import InputError
+from jetgraph.pictures import encode_parts, load_mask, load_parts, write_parts
+from tests.samples import portrait, save
+
+ROWS, COLUMNS = np.mgrid[:96, :128]
+PARTS = (np.hypot(ROWS - 48, COLUMNS - 60) < 36).astype(np.int32) + (np.hypot(ROWS - 45, COLUMNS - 66) < 15)
+PAINTS = np.array([(0, 0, 0), (30, 60, 220), (240, 40, 40)], np.uint8)
+
+
+def test_written_parts_come_back_with_names_and_colours(tmp_path):
+    parts = np.where(COLUMNS < 5, -1, PARTS)
+    write_parts(tmp_path / "parts.png", parts, {2: (1, 2, 3)}, {1: "cytoplasm", 2: "核"})
+    loaded = load_parts(tmp_path / "parts.png")
+    assert np.array_equal(loaded.parts, parts)
+    assert loaded.part_names == {1: "cytoplasm", 2: "核"}
+    assert loaded.palette[2] == (1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "numbers"),
+    [
+        (PARTS.astype(np.uint8), (0, 1, 2)),
+        (PARTS.astype(np.uint8) * 100, (0, 100, 200)),
+        (np.array([0, 128, 255], np.uint8)[PARTS], (0, 1, 2)),
+        (PARTS.astype(np.uint16) * 1000, (0, 1, 2)),
+        (PAINTS[PARTS], (0, 1, 2)),
+        (np.where(PARTS[..., None], PAINTS[PARTS], 255).astype(np.uint8), (0, 1, 2)),
+        (np.dstack([PAINTS[PARTS], 255 * (PARTS > 0)]).astype(np.uint8), (0, 1, 2)),
+    ],
+    ids=["numbers", "shades", "white", "16 bits", "colours", "on white", "transparent"],
+)
+def test_masks_as_people_paint_them(tmp_path, pixels, numbers):
+    assert np.array_equal(load_parts(save(tmp_path / "a.png", pixels)).parts, np.array(numbers)[PARTS])
+
+
+@pytest.mark.parametrize("name", ["smooth.png", "lossy.jpg"])
+def test_blends_at_borders_make_no_parts_of_their_own(tmp_path, name):
+    smooth = Image.fromarray(PAINTS[PARTS]).resize((256, 192), Image.Resampling.BILINEAR)
+    parts = load_parts(save(tmp_path / name, np.asarray(smooth), quality=90)).parts
+    assert set(np.unique(parts)) == {0, 1, 2}
+    assert (parts[::2, ::2] == PARTS).mean() > 0.98
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_object_masks(tmp_path, name):
+    mask = PARTS > 0
+    assert np.array_equal(load_mask(save(tmp_path / name, mask.astype(np.uint8) * 255)), mask)
+    assert np.array_equal(load_mask(PARTS), mask)
+    assert np.array_equal(load_mask(np.dstack([np.full((96, 128, 3), 9), 255 * mask])), mask)
+
+
+def test_what_holds_no_parts_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"photo\.png: it looks like a photograph"):
+        load_parts(save(tmp_path / "photo.png", portrait()))
+    with pytest.raises(InputError, match="whole numbers"):
+        load_parts(PARTS / 2)
+    with pytest.raises(InputError, match="past the limit"):
+        load_parts(np.arange(400).reshape(20, 20))
+    with pytest.raises(InputError, match="renumber"):
+        encode_parts(PARTS * 200)
