@@ -17,6 +17,8 @@ from .results import Labeling as Labeling
 from .results import Match as Match
 from .solvers import LabelingProblem as LabelingProblem
 from .solvers import Solution as Solution
+from .solvers import SolverSettings as SolverSettings
+from .solvers import read_problem as read_problem
 from .solvers import solve as solve
 from .warp import Warp as Warp
 

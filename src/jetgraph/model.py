@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,12 +13,13 @@ from .errors import InputError
 from .example import Example
 from .pictures import Picture, check_matchable, describe, load_grey, load_pixels
 from .pyramid import resample
-from .results import Match
+from .results import Labeling, Match
 from .warp import Warp, similarity_matrix
 
 if TYPE_CHECKING:
     from .diffusion import DiffusionSettings
     from .diffusion.finder import DiffusionFinder
+    from .regions import PartsModel
 
 METHODS = ("elastic", "diffusion")
 
@@ -81,6 +83,37 @@ class Model:
     def refine(self, picture: Picture, start: Warp) -> Match:
         """The match near a rough warp from the first example, such as the last frame's. Nothing else is searched."""
         return self._finish(self._elastic("refine").refine(_grey(picture), start), picture)
+
+    def label(
+        self,
+        picture: Picture,
+        method: str = "elastic",
+        solver: str = "auto",
+        *,
+        rough: str = "elastic",
+        unlabelled_cost: float = np.inf,
+        rng: int = 0,
+        scale: Range | None = None,
+        angle: Range | None = None,
+        mirror: bool = False,
+    ) -> Labeling:
+        """The examples' parts in the picture: the best guess, even if the result's `match.found` is false.
+
+        `method="regions"` is the 2002 paper's. `solver` and `rng` are as in `solve`, and the ranges as in `match`.
+        `rough="wavelet-network"` places the parts by the paper's tracker. A region that fits no part better than
+        `unlabelled_cost` (try 0.1) gets −1.
+        """
+        parts_model, pixels = self.parts_model, load_pixels(picture)
+        check_matchable(pixels, describe(picture))
+        match = replace(self.match(pixels, scale, angle, mirror), picture=picture)
+        return parts_model.label(pixels, match, method, solver, rough=rough, unlabelled_cost=unlabelled_cost, rng=rng)
+
+    @cached_property
+    def parts_model(self) -> "PartsModel":
+        """What labels a picture, given a match. It is prepared when first needed."""
+        from .regions import PartsModel
+
+        return PartsModel(self.examples)
 
     def crop(self, picture: Picture, match: Match) -> np.ndarray:
         """The object cut out upright, at the size of the example's box, with the picture's channels and type."""

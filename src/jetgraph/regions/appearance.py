@@ -1,0 +1,138 @@
+"""What each piece looks like: a few Gaussians over colour and texture, carried over to the new picture."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+# Added before the logarithm, so that noise in the dark does not pass for colour.
+BLACK_LEVEL = 0.15
+LOG_LEVELS = np.log(np.arange(256) / 255 + BLACK_LEVEL).astype(np.float32)
+
+# Shading changes brightness but not hue, so brightness counts less. Texture spills over borders, and counts least.
+BRIGHTNESS_WEIGHT, TEXTURE_WEIGHT = 0.5, 0.075
+# Slopes of log brightness below this, from cell to cell, are all flat.
+FLAT = 0.01
+
+SHADES = 2  # Gaussians a piece. More would let a piece learn its neighbour's colour from a poor warp
+SPREAD = 0.045  # added to every Gaussian: two specimens differ by at least this much
+FITTED_CELLS = 1500  # of each piece
+ROUNDS = 5  # of expectation and maximisation; more change nothing
+
+# How far a shade follows the new picture by itself, beyond the change that all shades share.
+FREEDOM = 0.5
+GAIN_LIMITS = (1 / 3, 3)
+
+
+def features(colours: np.ndarray, is_grey: bool) -> np.ndarray:
+    """(4, rows, columns) float32 from uint8 RGB: log brightness, two log colour ratios, and texture."""
+    red, green, blue = LOG_LEVELS[colours.transpose(2, 0, 1).copy()]
+    brightness = (red + green + blue) / 3
+    down, across = np.gradient(brightness)
+    texture = np.log(smoothed(np.sqrt(down * down + across * across), 2) + FLAT)
+    hue = 0 if is_grey else 1
+    return np.array(
+        [BRIGHTNESS_WEIGHT * brightness, hue * (red - green), hue * (blue - green), TEXTURE_WEIGHT * texture]
+    )
+
+
+def smoothed(values: np.ndarray, passes: int) -> np.ndarray:
+    """Means over 3 × 3 cells of the last two axes, taken `passes` times."""
+    values = np.pad(values, [(0, 0)] * (values.ndim - 2) + [(passes, passes)] * 2, "edge")
+    for _ in range(passes):
+        values = values[..., :-2, :] + values[..., 1:-1, :] + values[..., 2:, :]
+        values = values[..., :-2] + values[..., 1:-1] + values[..., 2:]
+    return values / 9**passes
+
+
+def monomials(values: np.ndarray) -> np.ndarray:
+    """1, x and x·xᵀ of (channels, cells) values. Log densities and moments are then both matrix products."""
+    products = (values[:, None] * values).reshape(-1, values.shape[1])
+    return np.concatenate([np.ones_like(values[:1]), values, products])
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """Shade s of piece p is entry p · SHADES + s."""
+
+    weights: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray
+
+    @classmethod
+    def of_pieces(cls, values: np.ndarray, pieces: np.ndarray) -> "Appearance":
+        """From an example's (channels, cells) features and each cell's piece."""
+        fits = [vars(cls._of_piece(values[:, pieces == piece])).values() for piece in range(pieces.max() + 1)]
+        return cls(*map(np.concatenate, zip(*fits, strict=True)))
+
+    @classmethod
+    def _of_piece(cls, values: np.ndarray) -> "Appearance":
+        values = np.tile(values[:, :: 1 + values.shape[1] // FITTED_CELLS].astype(np.float64), SHADES)
+        along = np.linalg.eigh(np.cov(values))[1][:, -1] @ values
+        shares = np.eye(SHADES)[:, along.argsort().argsort() * SHADES // len(along)]
+        terms = monomials(values)
+        for _ in range(ROUNDS):
+            moments = shares @ terms.T
+            counts = moments[:, :1] + 1e-9
+            means, squares = np.split(moments[:, 1:] / counts, [len(values)], axis=1)
+            covariances = squares.reshape(SHADES, len(values), -1) - means[:, None] * means[..., None]
+            fit = cls(counts[:, 0] / counts.sum(), means, covariances)
+            shares = softmax(fit._log_densities(terms))
+        return fit
+
+    def likelihoods(self, values: np.ndarray) -> np.ndarray:
+        """(pieces, cells), as shares of each cell's likeliest shade."""
+        logs = self._log_densities(monomials(values))
+        logs -= logs.max(axis=0)
+        return _exp(logs).reshape(-1, SHADES, values.shape[1]).sum(axis=1)
+
+    def misfits(self, values: np.ndarray) -> np.ndarray:
+        """(pieces, cells): the distance to each piece's nearest shade."""
+        distances = np.linalg.norm(values - self.means[..., None], axis=1)
+        return distances.reshape(-1, SHADES, values.shape[1]).min(axis=1)
+
+    def adapted(self, values: np.ndarray, expected: np.ndarray, prior_costs: np.ndarray) -> "Appearance":
+        """The appearance in another picture, from its (channels, cells) features and the example's at the same places.
+
+        Light and stain change all shades alike, by a gain and an offset for each channel. Each shade then goes part of
+        the way to the cells that it explains. `prior_costs` are (pieces, cells).
+        """
+        values = values.astype(np.float64)
+        terms, costs = monomials(values), np.repeat(prior_costs, SHADES, axis=0)
+        gain = np.sqrt((values.var(axis=1) + SPREAD**2) / (expected.var(axis=1) + SPREAD**2))
+        current = self._scaled(gain, expected.mean(axis=1), values.mean(axis=1))
+        for _ in range(ROUNDS):
+            shares = softmax(current._log_densities(terms) - costs)
+            counts = shares.sum(axis=1, keepdims=True) + 1e-9
+            seen = shares @ values.T / counts
+            votes = np.sqrt(counts[:, 0]) / np.sqrt(counts).sum()  # the background must not outvote all else
+            before, after = votes @ self.means, votes @ seen
+            offsets = self.means - before
+            gain = (votes @ (offsets * (seen - after)) + SPREAD**2) / (votes @ offsets**2 + SPREAD**2)
+            shared = self._scaled(gain.clip(*GAIN_LIMITS), before, after)
+            mix = counts.reshape(-1, SHADES) + 1
+            current = replace(
+                shared,
+                weights=self.weights + FREEDOM * ((mix / mix.sum(axis=1, keepdims=True)).ravel() - self.weights),
+                means=shared.means + FREEDOM * counts / (counts + 1) * (seen - shared.means),
+            )
+        return current
+
+    def _scaled(self, gain: np.ndarray, before: np.ndarray, after: np.ndarray) -> "Appearance":
+        return Appearance(self.weights, (self.means - before) * gain + after, self.covariances * np.outer(gain, gain))
+
+    def _log_densities(self, terms: np.ndarray) -> np.ndarray:
+        precisions = np.linalg.inv(self.covariances + SPREAD**2 * np.eye(self.means.shape[1]))
+        linear = (precisions * self.means[:, None]).sum(axis=2)
+        constant = np.log(self.weights) + (np.linalg.slogdet(precisions)[1] - (linear * self.means).sum(axis=1)) / 2
+        return np.column_stack([constant, linear, precisions.reshape(len(linear), -1) / -2]).astype(terms.dtype) @ terms
+
+
+def softmax(logs: np.ndarray) -> np.ndarray:
+    """Shares along the first axis."""
+    shares = _exp(logs - logs.max(axis=0))
+    shares /= shares.sum(axis=0)
+    return shares
+
+
+def _exp(logs: np.ndarray) -> np.ndarray:
+    return np.exp(np.maximum(logs, -40, out=logs), out=logs)  # denormal numbers are a hundred times slower

@@ -1,0 +1,118 @@
+"""An example's parts in the form that labelling reads: pieces, and how far each place is from each of them."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..example import Example, box_corners
+from ..pictures import load_pixels
+from ..pyramid import Pyramid
+from ..warp import Warp, transform_points
+from .window import Window
+
+# Cells across the parts' extent. Thin parts get more, up to the second number, to be THINNEST cells thick.
+SIDES = (144, 400)
+THINNEST = 2.5
+# Parts × cells. Beyond it cells grow, which keeps a hundred parts within a few hundred megabytes.
+MOST_ENTRIES = 4e6
+
+# Around the parts' extent, in shares of its size: another specimen's outline may lie this far outside the warped one.
+MARGIN = 0.3
+
+# A part's smaller islands count as one piece with its largest, which bounds the work.
+MOST_PIECES, SMALLEST_PIECE = 4, 0.01
+
+
+class Atlas:
+    """A *piece* is a connected area of one part, such as the left eye. The background has pieces too."""
+
+    def __init__(self, example: Example, numbers: Mapping[int, int]) -> None:
+        assert example.parts is not None
+        pixels = load_pixels(example.picture)
+        self.example = example
+        self.box, self.mask = example.locate(pixels)
+        marked = example.parts > 0
+        extent = np.stack([np.flatnonzero(marked.any(axis=axis))[[0, -1]] for axis in (0, 1)], axis=1)
+        self.size = math.sqrt((extent[1] - extent[0] + 1).prod())
+        """Of the parts' extent, in the example's pixels."""
+        self._reach = extent + np.array([[-1], [1]]) * MARGIN * self.size
+        step = np.clip(_thinnest(example.parts) / THINNEST, self.size / SIDES[1], self.size / SIDES[0])
+        step = max(step, math.sqrt(np.ptp(self._reach, axis=0).prod() * len(numbers) / MOST_ENTRIES))
+        self.window = Window.around(self._reach, step, pixels.shape)
+        self.colours = self.window.reduce(self.window.crop(pixels))
+        self.pieces, own_parts = _pieces(self._cell_parts(example.parts, numbers))
+        """Each cell's piece; −1 where the example is unlabelled."""
+        self.parts = np.array([numbers[part] for part in own_parts])
+        """Each piece's part."""
+        unit = np.float32(self.window.step / self.size)
+        self.distances = np.array([_signed_distance(self.pieces == piece) for piece in range(len(self.parts))]) * unit
+        """(pieces, rows, columns) in shares of `size`; below 0 inside the piece."""
+
+    @property
+    def diameter(self) -> float:
+        """The paper's d_max, in the example's pixels: the whole object's, also when only some of it has parts."""
+        return float(np.linalg.norm(np.diff(box_corners(self.box), axis=0)))
+
+    def outline(self, warp: Warp) -> np.ndarray:
+        """Points around all that may be a part in the picture."""
+        x, y = np.meshgrid(*np.linspace(self._reach[0], self._reach[1], 5).T)
+        return warp(np.column_stack([x.ravel(), y.ravel()]))
+
+    def places(self, window: Window, warp: Warp) -> np.ndarray:
+        """(rows, columns, 2): where each cell of a picture's window lies among this atlas's cells."""
+        to_cells = np.linalg.inv(self.window.matrix)
+        return window.sources(lambda points: transform_points(to_cells, warp.inverse(points)))
+
+    def distances_at(self, places: np.ndarray) -> np.ndarray:
+        """(pieces, ...). What touches the edge of the example goes on beyond it."""
+        places = places.astype(np.float64)
+        return np.array([Pyramid(distance).sample_at(places, 1) for distance in self.distances])
+
+    def _cell_parts(self, parts: np.ndarray, numbers: Mapping[int, int]) -> np.ndarray:
+        cells = self.window.pick(parts)
+        for part in set(numbers) - {0, *np.unique(cells).tolist()}:  # it fell between the cells' centres
+            points = transform_points(np.linalg.inv(self.window.matrix), np.argwhere(parts == part)[:, ::-1])
+            cells[*np.rint(points[:, ::-1]).astype(int).clip(0, np.array(cells.shape) - 1).T] = part
+        return cells
+
+
+def _thinnest(parts: np.ndarray) -> float:
+    """The least of the parts' mean thicknesses: twice the area over the outline."""
+    sides = []
+    for first, second in (parts[1:], parts[:-1]), (parts[:, 1:], parts[:, :-1]):
+        differ = first != second
+        sides += [first[differ], second[differ]]
+    numbers, outlines = np.unique(np.concatenate(sides), return_counts=True)
+    thicknesses = (
+        2 * np.count_nonzero(parts == part) / outline
+        for part, outline in zip(numbers, outlines, strict=True)
+        if part > 0
+    )
+    return min(thicknesses, default=math.inf)
+
+
+def _pieces(cells: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    from scipy.ndimage import label
+
+    pieces, parts = np.full(cells.shape, -1, np.int32), list[int]()
+    for part in np.unique(cells[cells >= 0]).tolist():
+        islands = label(cells == part, np.ones((3, 3)))[0]
+        areas = np.bincount(islands.ravel())[1:]
+        kept = np.argsort(-areas, kind="stable")[: MOST_PIECES if part else 1]
+        kept = kept[areas[kept] >= SMALLEST_PIECE * areas.max()]
+        pieces[islands > 0] = len(parts)
+        for island in kept:
+            pieces[islands == island + 1] = len(parts)
+            parts.append(part)
+    return pieces, parts
+
+
+def _signed_distance(inside: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import distance_transform_edt
+
+    if inside.all():
+        return np.full(inside.shape, -max(inside.shape), np.float32)
+    return np.where(inside, 0.5 - distance_transform_edt(inside), distance_transform_edt(~inside) - 0.5).astype(
+        np.float32
+    )

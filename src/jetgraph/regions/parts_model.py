@@ -1,0 +1,124 @@
+"""From a match to the picture's parts, by either method."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import Example
+from ..pictures import Picture, describe, load_grey, load_pixels
+from ..pyramid import Pyramid
+from ..results import Labeling, Match
+from ..solvers import solve
+from ..solvers.catalogue import check_solver
+from ..warp import Warp, size_and_angle
+from ..wavelet_network import WaveletNetwork, fit_network, reposition
+from .adaptive import AdaptiveLabeller
+from .atlas import Atlas
+from .numbering import shared_numbering
+from .paper import RegionGraph, RegionProblem, model_graph, region_problem
+from .window import Window
+
+METHODS = ("elastic", "regions")
+ROUGH_SOURCES = ("elastic", "wavelet-network")
+
+# However a warp has stretched the object, a window has at most this many times its example's cells.
+MOST_GROWTH = 4
+
+
+def check_options(
+    method: str = "elastic", solver: str = "auto", rough: str = "elastic", unlabelled_cost: float = math.inf
+) -> None:
+    if method not in METHODS:
+        raise InputError(f"No way to label is called {method!r}; choose 'elastic', or 'regions' for the 2002 paper's.")
+    check_solver(solver)
+    if rough not in ROUGH_SOURCES:
+        raise InputError(f"Rough regions cannot come from {rough!r}; choose 'elastic' or 'wavelet-network'.")
+    if not isinstance(unlabelled_cost, Real) or not unlabelled_cost > 0:
+        raise InputError(
+            f"The cost of an unlabelled region is {unlabelled_cost!r}; give a number above 0, such as 0.1."
+        )
+
+
+class PartsModel:
+    """The parts of those examples that have any."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self._indices = [index for index, example in enumerate(examples) if example.parts is not None]
+        if not self._indices:
+            raise InputError(f"{describe(examples[0].picture)}: the example has no parts; give it a mask as parts=.")
+        labelled = [examples[index] for index in self._indices]
+        self.numbering = shared_numbering(labelled)
+        self._atlases = list(map(Atlas, labelled, self.numbering.renumberings))
+
+    def label(
+        self,
+        picture: Picture,
+        match: Match,
+        method: str = "elastic",
+        solver: str = "auto",
+        previous: Labeling | None = None,
+        *,
+        rough: str = "elastic",
+        unlabelled_cost: float = math.inf,
+        rng: int = 0,
+    ) -> Labeling:
+        """The parts where `match` puts the examples. In a video, `previous` is the last frame's result."""
+        check_options(method, solver, rough, unlabelled_cost)
+        pixels = load_pixels(picture)
+        if method == "regions":
+            posed = self.region_problem(pixels, match, rough, unlabelled_cost)
+            parts, regions = posed.parts(solve(posed.problem, solver, rng).labels), posed.regions
+        else:
+            warps = self._warps(pixels, match, rough)
+            window = self._window(pixels, warps)
+            earlier = None if previous is None else _carried(previous, match, window)
+            parts, regions = self._labeller.label(pixels, window, warps, earlier, solver, unlabelled_cost, rng)
+        return Labeling(parts, match, self.numbering.names, self.numbering.palette, regions)
+
+    def region_problem(
+        self, picture: Picture, match: Match, rough: str = "elastic", unlabelled_cost: float = math.inf
+    ) -> RegionProblem:
+        """The 2002 paper's problem for this picture, for `solve`."""
+        check_options(rough=rough, unlabelled_cost=unlabelled_cost)
+        pixels = load_pixels(picture)
+        warps = self._warps(pixels, match, rough)
+        return region_problem(pixels, self._window(pixels, warps), self._atlases, self._graphs, warps, unlabelled_cost)
+
+    @cached_property
+    def _labeller(self) -> AdaptiveLabeller:
+        return AdaptiveLabeller(self._atlases, self.numbering.parts)
+
+    @cached_property
+    def _graphs(self) -> list[RegionGraph]:
+        return [model_graph(atlas) for atlas in self._atlases]
+
+    @cached_property
+    def _networks(self) -> list[WaveletNetwork]:
+        return [fit_network(load_grey(atlas.example.picture), atlas.box, atlas.mask) for atlas in self._atlases]
+
+    def _warps(self, pixels: np.ndarray, match: Match, rough: str) -> list[Warp]:
+        warps = [(match.warps or (match.warp,))[index] for index in self._indices]
+        if rough == "elastic":
+            return warps
+        grey = Pyramid(load_grey(pixels))
+        return [
+            reposition(network, grey, warp.matrix).warp for network, warp in zip(self._networks, warps, strict=True)
+        ]
+
+    def _window(self, pixels: np.ndarray, warps: list[Warp]) -> Window:
+        outline = np.vstack([atlas.outline(warp) for atlas, warp in zip(self._atlases, warps, strict=True)])
+        first = self._atlases[0].window
+        window = Window.around(outline, first.step * size_and_angle(warps[0].matrix)[0], pixels.shape)
+        excess = math.prod(window.shape) / (MOST_GROWTH * math.prod(first.shape))
+        return window if excess <= 1 else Window.around(outline, window.step * math.sqrt(excess), pixels.shape)
+
+
+def _carried(previous: Labeling, match: Match, window: Window) -> np.ndarray:
+    """The part that each of the window's cells had in the previous frame."""
+    places = window.sources(lambda points: previous.match.warp(match.warp.inverse(points)))
+    x, y = np.rint(places).astype(int).clip(0, np.array(previous.parts.shape[::-1]) - 1).transpose(2, 0, 1)
+    return previous.parts[y, x]

@@ -1,0 +1,97 @@
+"""Over-segmentation: watersheds as minimum spanning forests of the grid of cells."""
+
+import numpy as np
+
+from ..kernels import kernel
+
+# Heights are sorted as 16-bit numbers, which takes linear time.
+LEVELS = 2**16 - 1
+
+
+def grid_edges(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices of the two cells of each edge: first those between columns, then those between rows."""
+    cells = np.arange(shape[0] * shape[1], dtype=np.int32).reshape(shape)
+    return np.append(cells[:, :-1], cells[:-1]), np.append(cells[:, 1:], cells[1:])
+
+
+def contrasts(channels: np.ndarray) -> np.ndarray:
+    """The distance across each of `grid_edges` in (channels, rows, columns) values."""
+    across, down = (np.square(np.diff(channels, axis=axis)).sum(axis=0) for axis in (2, 1))
+    return np.sqrt(np.append(across, down))
+
+
+def largest_basins(heights: np.ndarray, inside: np.ndarray, count: int) -> np.ndarray:
+    """The watershed of the `count` basins that hold most water, over the cells that are `inside`; −1 elsewhere.
+
+    `heights` belong to `grid_edges`. Separate areas of `inside` add a region each.
+    """
+    first, second = grid_edges(inside.shape)
+    order = _rising(heights)
+    order = order[(inside.flat[first] & inside.flat[second])[order]]
+    first, second, unseeded = first[order], second[order], np.zeros(inside.size, bool)
+    smaller = _flood(first, second, unseeded)[1]
+    joins = np.flatnonzero(smaller)
+    volumes = smaller[joins] * (heights[order[joins]] + 1e-6)  # on a plateau, area decides
+    kept = joins[np.argsort(volumes, kind="stable")[: max(0, len(joins) - count + 1)]]
+    basins = _flood(first[kept], second[kept], unseeded)[0].reshape(inside.shape)
+    regions = np.full(inside.shape, -1, np.int32)
+    regions[inside] = np.unique(basins[inside], return_inverse=True)[1]
+    return regions
+
+
+def compact_basins(heights: np.ndarray, shape: tuple[int, int], side: int, wall: float) -> np.ndarray:
+    """The watershed of one seed in each square of `side` cells. Where all is flat, low walls part the squares."""
+    first, second = grid_edges(shape)
+    ridges = [(np.arange(1, length) % side == 0) * np.float32(wall) for length in shape]
+    walls = np.append(np.tile(ridges[1], shape[0]), np.repeat(ridges[0], shape[1]))
+    order = _rising(heights + walls)
+    seeded = np.zeros(shape, bool)
+    seeded[min(side // 2, shape[0] - 1) :: side, min(side // 2, shape[1] - 1) :: side] = True
+    return _flood(first[order], second[order], seeded.ravel())[0].reshape(shape)
+
+
+def region_means(regions: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(regions, channels): the means of (channels, ...) values. Cells of region −1 are left out."""
+    shifted = regions.ravel() + np.intp(1)
+    sums = np.array([np.bincount(shifted, channel.ravel())[1:] for channel in values])
+    return (sums / np.maximum(np.bincount(shifted)[1:], 1)).T
+
+
+def _rising(heights: np.ndarray) -> np.ndarray:
+    return np.argsort((heights * (LEVELS / (heights.max() + 1e-9))).astype(np.uint16), kind="stable")
+
+
+@kernel
+def _flood(first: np.ndarray, second: np.ndarray, seeded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join cells along the edges in turn, but never two seeds.
+
+    Returns each cell's basin, numbered in reading order, and for each edge the smaller area that it joined, or 0.
+    """
+    cells = len(seeded)
+    parents, areas, basins = np.empty(cells, np.int32), np.empty(cells, np.int32), np.empty(cells, np.int32)
+    smaller = np.empty(len(first), np.int32)
+    for cell in range(cells):
+        parents[cell], areas[cell], basins[cell] = cell, 1, seeded[cell]
+    for edge in range(len(first)):
+        a, b = first[edge], second[edge]
+        while parents[a] != a:
+            a = parents[a]
+        while parents[b] != b:
+            b = parents[b]
+        smaller[edge] = 0
+        if a != b and basins[a] + basins[b] < 2:
+            if areas[a] < areas[b]:
+                a, b = b, a
+            parents[b], smaller[edge] = a, areas[b]
+            areas[a] += areas[b]
+            basins[a] += basins[b]
+    count = 0
+    for cell in range(cells):
+        root = parents[cell]
+        while parents[root] != root:
+            root = parents[root]
+        if areas[root]:
+            areas[root], basins[root] = 0, count
+            count += 1
+        basins[cell] = basins[root]
+    return basins, smaller
