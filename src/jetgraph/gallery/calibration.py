@@ -1,0 +1,103 @@
+"""A threshold from the user's own pictures. Each one plays a stranger while the entries of its name are hidden."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+
+import numpy as np
+
+from ..elastic.view import Scene, View
+from ..errors import InputError
+from ..parallel import imap
+from ..pictures import Picture
+from .cards import Catalogue
+from .entry import probe_scene
+from .identification import Identifier
+from .store import Store
+
+# Of a gallery's own entries, at most this many for each false accept that the rate allows are tried.
+TRIALS_PER_ACCEPT = 100
+# A probe this near to an entry of its name is the enrolled picture again, which would flatter the rates.
+SAME_PICTURE = 0.1
+# However lenient the rate, a name must not miss the default tests by more than this.
+LOWEST_THRESHOLD = -0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A threshold, and how the pictures that chose it fare. The default threshold is 0."""
+
+    threshold: float
+    stranger_margins: np.ndarray = field(repr=False)
+    known_margins: np.ndarray = field(repr=False)
+    known_ranks: np.ndarray = field(repr=False)
+    """From 1, of the right name for each picture whose name was in the gallery; infinite if it was not ranked."""
+
+    def false_accepts(self, threshold: float | None = None) -> float:
+        """The share of strangers that get a name."""
+        return float(np.mean(self.stranger_margins > (self.threshold if threshold is None else threshold)))
+
+    def true_accepts(self, threshold: float | None = None) -> float:
+        """The share of known pictures that get the right name; NaN if there were none."""
+        is_named = self.known_margins > (self.threshold if threshold is None else threshold)
+        return float(np.mean(is_named & (self.known_ranks == 1))) if len(is_named) else math.nan
+
+    def within_rank(self, rank: int) -> float:
+        """The cumulative match characteristic."""
+        return float(np.mean(self.known_ranks <= rank)) if len(self.known_ranks) else math.nan
+
+
+def calibrate(
+    store: Store, catalogue: Catalogue, rate: float, probes: Iterable[tuple[str, Picture]] | None
+) -> Calibration:
+    if not (isinstance(rate, Real) and 0 < rate < 1):
+        raise InputError(f"The rate of false accepts is {rate!r}; give a share between 0 and 1, such as 0.01.")
+    entries_of = defaultdict(list)
+    for index, name in enumerate(catalogue.names):
+        entries_of[name].append(index)
+    trials: Sequence[tuple[str, Picture | int]]
+    if probes is None:
+        step = math.ceil(len(catalogue) * rate / TRIALS_PER_ACCEPT) or 1
+        trials = [(catalogue.names[index], index) for index in range(0, len(catalogue), step)]
+    else:
+        trials = list(probes)
+    _check_support(sum(len(entries_of.get(name, ())) < len(catalogue) for name, _ in trials), rate)
+    identifier = Identifier(store)
+
+    def run(trial: tuple[str, Picture | int]) -> tuple[float | None, tuple[float, float] | None]:
+        """The margin as a stranger, and the margin and rank as a known picture."""
+        name, source = trial
+        probe: Scene | View
+        if isinstance(source, int):
+            probe, itself = store.entries([int(catalogue.ids[source])])[0].view(), [source]
+        else:
+            probe, itself = probe_scene(source), []
+        own = entries_of.get(name, [])
+        stranger = known = None
+        if len(own) < len(catalogue):
+            stranger = identifier.verdict(probe, catalogue, hidden=own).evidence.margin
+        while known is None and len(own) > len(itself):
+            verdict = identifier.verdict(probe, catalogue, hidden=itself)
+            if verdict.evidence.distance < SAME_PICTURE and verdict.entry in own:
+                itself.append(verdict.entry)
+            else:
+                ranks = (rank for rank, (other, _) in enumerate(verdict.ranking, 1) if other == name)
+                known = verdict.evidence.margin, next(ranks, math.inf)
+        return stranger, known
+
+    results = list(imap(run, trials))
+    strangers = np.sort([stranger for stranger, _ in results if stranger is not None])[::-1]
+    known_margins, known_ranks = np.reshape([known for _, known in results if known is not None], (-1, 2)).T
+    # A new stranger passes the k-th highest of n margins with probability k / (n + 1).
+    threshold = max(float(strangers[math.floor(rate * (len(strangers) + 1)) - 1]), LOWEST_THRESHOLD)
+    return Calibration(threshold, strangers, known_margins, known_ranks)
+
+
+def _check_support(strangers: int, rate: float) -> None:
+    if rate * (strangers + 1) < 1:
+        raise InputError(
+            f"A rate of {rate:g} needs {math.ceil(1 / rate) - 1} pictures that can play a stranger, and there are "
+            f"{strangers}; calibrate with more labelled pictures of at least two names, or ask for a higher rate."
+        )

@@ -1,0 +1,179 @@
+"""What users call."""
+
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+
+from ..diffusion import DiffusionSettings
+from ..errors import InputError
+from ..example import Example
+from ..files import PathLike
+from ..parallel import imap
+from ..pictures import Picture, describe
+from ..results import Answer
+from .calibration import Calibration, calibrate
+from .cards import ENGINE, Catalogue, Derived
+from .database import Database
+from .entry import Entry, probe_scene
+from .identification import Identifier
+from .published import DiffusionIdentifier
+from .store import Removed, Store
+
+Result = TypeVar("Result")
+
+MAX_NAME = 1000
+# Entries in one transaction of `enroll_many`.
+BATCH = 256
+
+
+class Gallery:
+    """Named examples, in memory or in one file. Threads and processes may share it.
+
+    The file is made by the first enrolment; with `create=False`, a path that holds no gallery is an error. `method` is
+    "elastic", or "diffusion" for the 1990 procedure, or that procedure's `DiffusionSettings`.
+    """
+
+    def __init__(
+        self, path: PathLike | None = None, method: str | DiffusionSettings = "elastic", create: bool = True
+    ) -> None:
+        if not isinstance(method, DiffusionSettings) and method not in ("elastic", "diffusion"):
+            raise InputError(f"The method is {method!r}; choose 'elastic' or 'diffusion'.")
+        self._method = DiffusionSettings() if method == "diffusion" else method
+        self._store = Store(Database(None if path is None else Path(path).absolute()))
+        if self._store.database.is_missing and not create:
+            raise InputError(f"{path}: there is no such gallery; check the path, or enrol something first.")
+        self._start_afresh()
+
+    @property
+    def names(self) -> list[str]:
+        """Sorted."""
+        return list(self.counts)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many entries each name has."""
+        return self._store.counts()
+
+    def enroll(self, name: str, example: Example | Picture) -> None:
+        """Add an entry, which is on the disk when the call returns. A name may have several; a repeat adds nothing."""
+        self._add([_prepared((name, example))])
+
+    def enroll_many(self, examples: Iterable[tuple[str, Example | Picture]]) -> None:
+        """`enroll` for each (name, example), on all cores. A bad one raises, and those before it are kept."""
+        prepared = imap(_prepared, examples)
+        while True:
+            batch: list[_Prepared] = []
+            try:
+                batch.extend(islice(prepared, BATCH))
+            finally:
+                self._add(batch)
+            if len(batch) < BATCH:
+                return
+
+    def remove(self, *names: str) -> None:
+        """Erase all entries of these names, leaving no trace in the file."""
+        names = tuple(map(_checked_name, names))
+        for name in names:
+            if not self._store.holds(name):
+                raise InputError(f"Nothing is enrolled as {name!r}; check the gallery's names.")
+        self._store.remove(names)
+        self._start_afresh()
+
+    def identify(self, picture: Picture, exhaustive: bool = False) -> Answer:
+        """Which entry the picture shows. `exhaustive` relaxes every entry, and not only a shortlist."""
+        scene = probe_scene(picture)
+
+        def answer(catalogue: Catalogue) -> Answer:
+            if not len(catalogue):
+                return Answer("unknown", None, [])
+            if isinstance(self._identifier, DiffusionIdentifier):
+                return self._identifier.answer(scene, catalogue)
+            return self._identifier.answer(scene, catalogue, exhaustive, self.threshold)
+
+        result = self._on_current(answer)
+        if self._store.database.is_missing:
+            warnings.warn(f"{self._store.database.path} holds no gallery yet; everything is unknown.", stacklevel=2)
+        return replace(result, match=result.match and replace(result.match, picture=picture))
+
+    def scores(self, picture: Picture) -> np.ndarray:
+        """The whole picture's score against each entry, in the order of enrolment. None depends on the others."""
+        scene = probe_scene(picture)
+        return self._on_current(lambda catalogue: self._identifier.scores(scene, catalogue))
+
+    @property
+    def threshold(self) -> float:
+        """The margin above which a name is given: 0 unless the gallery was calibrated."""
+        stored = self._store.current()[1].get("calibration")
+        if stored is None:
+            return 0.0
+        if stored["engine"] != ENGINE:
+            warnings.warn("Another version calibrated this gallery; calibrate it again.", stacklevel=2)
+            return max(float(stored["threshold"]), 0.0)
+        return float(stored["threshold"])
+
+    def calibrate(self, false_accepts: float, probes: Iterable[tuple[str, Picture]] | None = None) -> Calibration:
+        """Store the threshold at which this share of strangers gets a name.
+
+        `probes` are (name, picture), of enrolled names and of others. Without them the entries themselves serve.
+        """
+        if self._method != "elastic":
+            raise InputError("Only the default method is calibrated; DiffusionSettings holds the other's thresholds.")
+        labelled = None if probes is None else [(_checked_name(name), picture) for name, picture in probes]
+        result = self._on_current(lambda catalogue: calibrate(self._store, catalogue, false_accepts, labelled))
+        self._store.set("calibration", {"engine": ENGINE, "threshold": result.threshold})
+        return result
+
+    def close(self) -> None:
+        self._store.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start_afresh(self) -> None:
+        self._identifier = (
+            Identifier(self._store) if isinstance(self._method, str) else DiffusionIdentifier(self._store, self._method)
+        )
+
+    def _on_current(self, work: Callable[[Catalogue], Result]) -> Result:
+        while True:
+            try:
+                return work(self._store.current()[0])
+            except Removed:
+                continue
+
+    def _add(self, batch: "list[_Prepared]") -> None:
+        twins = self._store.add([addition for _, addition in batch]) if batch else []
+        for (source, (name, _, _)), others in zip(batch, twins, strict=True):
+            if others:
+                warnings.warn(
+                    f"{source} is enrolled as {name!r} and also as {', '.join(map(repr, others[:3]))}; "
+                    "it will be uncertain until one is removed.",
+                    stacklevel=3,
+                )
+
+
+_Prepared = tuple[str, tuple[str, Entry, Derived]]
+
+
+def _prepared(named: tuple[str, Example | Picture]) -> _Prepared:
+    name, example = _checked_name(named[0]), named[1] if isinstance(named[1], Example) else Example(named[1])
+    entry = Entry.of(example)
+    return describe(example.picture), (name, entry, Derived.of(entry))
+
+
+def _checked_name(name: str) -> str:
+    """In one Unicode form, since a folder's name and the same name typed can differ in how accents are composed."""
+    if not isinstance(name, str) or not name.strip() or len(name) > MAX_NAME:
+        raise InputError(f"{name!r:.80} is not a name; give text of 1 to {MAX_NAME} characters.")
+    if any(unicodedata.category(character) == "Cs" for character in name):
+        raise InputError(f"The name {name!a} is not valid Unicode; rename its file or folder, or give another name.")
+    return unicodedata.normalize("NFC", str(name))

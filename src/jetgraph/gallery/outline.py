@@ -1,0 +1,245 @@
+"""Where in a picture any entry might be: every window of a coarse pyramid against every entry's outline.
+
+An outline is an entry's coarsest description, 6 × 6 jets of one band, so that a window and an entry cost 288 products.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from ..elastic.jets import JetRecipe
+from ..elastic.ranges import DEFAULT_SCALE, LARGEST_SIZE, SMALLEST_SIZE
+from ..elastic.view import Scene, View, lattice_points
+from ..gabor.filters import ORIENTATIONS
+from ..kernels import kernel
+from ..lanes import LANES, broadcast, if_greater, load, maximum, splat, store
+from ..parallel import imap
+from ..warp import similarity_matrix, transform_points
+
+RECIPE = JetRecipe(wavelengths=(4.0,), stride=2, sigma=2.4, surround=4, damping=0.5, centring=0.0)
+# Window positions across an object; the jets are taken twice as densely and pooled.
+STEPS = 12
+NODES = 6
+LENGTH = NODES * NODES * ORIENTATIONS
+SIZE_STEP = 2 ** (1 / 4)
+# A turn by one orientation only renumbers a jet's components. These three cover ±34°.
+TURNS = (0, -1, 1)
+TURN_ANGLE = 180 / ORIENTATIONS
+# Share of a neighbourhood's mean jet, and then of a jet's own mean, that is removed: what all windows have in common.
+WHITENING = 0.5
+ISOTROPY = 0.6
+# Added to a window's squared length, so that faint windows cannot score high.
+FAINT = 0.1
+# A window's centre stays this share of its size inside the picture.
+INSET = 0.3
+# Window positions along the picture's longer side, at most. It bounds the work on a tiny entry in a huge picture.
+MAX_POSITIONS = 640
+# Entries in one piece of work for a thread.
+BATCH = 2048
+RUN = 2 * LANES
+FULL = 127
+
+
+def outline_of(view: View) -> np.ndarray:
+    nodes = _nodes(int(_shape_classes(np.array(view.extent))), 0)
+    reach = abs(nodes).max(axis=0) + 2
+    jets = _pooled_jets(view.scene, view.pose, 2 * reach[1] + 1, 2 * reach[0] + 1)
+    outline = (
+        jets[:, nodes[:, 1] + reach[1], nodes[:, 0] + reach[0]].T * view.coverage(nodes / STEPS, 2 / STEPS)[:, None]
+    )
+    # A unit vector's components stay below a quarter.
+    return np.round(np.clip(4 * outline / (np.linalg.norm(outline) + 1e-9), -1, 1) * FULL).astype(np.int8).reshape(-1)
+
+
+def likely_places(scene: Scene, outlines: np.ndarray, geometry: np.ndarray, count: int) -> list[tuple[np.ndarray, int]]:
+    """The `count` distinct poses that look most like some entry, each with that entry. See `cards.GEOMETRY`."""
+    classes = _shape_classes(geometry["extent"])
+    found = [
+        _best_windows(scene, outlines, size, members, classes[members], count)
+        for size, members in _sizes(scene.shape, geometry)
+    ]
+    windows = np.concatenate(found) if found else np.empty((0, 6))
+    kept: list[list[float]] = []
+    for window in windows[np.argsort(-windows[:, 0], kind="stable")].tolist():
+        if not any(_is_repeat(window, other) for other in kept):
+            kept.append(window)
+            if len(kept) == count:
+                break
+    return [
+        (similarity_matrix(np.zeros(2), np.array([x, y]), size, turn * TURN_ANGLE), int(entry))
+        for _, x, y, size, turn, entry in kept
+    ]
+
+
+def _is_repeat(window: list[float], other: list[float]) -> bool:
+    (_, x, y, size, turn, _), (_, other_x, other_y, other_size, other_turn, _) = window, other
+    near = abs(x - other_x) + abs(y - other_y) < 0.25 * size
+    return near and 1 / 1.3 < size / other_size < 1.3 and turn == other_turn
+
+
+def _sizes(shape: tuple[int, int], geometry: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+    """Each object size to try, and the entries whose default range holds it."""
+    frame = math.sqrt(shape[0] * shape[1])
+    low, high = DEFAULT_SCALE[0] / SIZE_STEP**0.5, DEFAULT_SCALE[1] * SIZE_STEP**0.5
+    size = frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP))
+    while size >= max(SMALLEST_SIZE, max(shape) * STEPS / MAX_POSITIONS):
+        by_pixels, by_share = size / geometry["size"], size / frame / geometry["share"]
+        members = np.flatnonzero((low < by_pixels) & (by_pixels < high) | (low < by_share) & (by_share < high))
+        if len(members):
+            yield size, members
+        size /= SIZE_STEP
+
+
+def _shape_classes(extents: np.ndarray) -> np.ndarray:
+    """Width over height as a power of two. The entries of a class share their nodes."""
+    return np.clip(np.round(np.log2(extents[..., 0] / extents[..., 1])), -3, 3).astype(int)
+
+
+@cache
+def _nodes(shape_class: int, turn: int) -> np.ndarray:
+    """N×2 integer (x, y) steps from a window's centre."""
+    stretch = 2 ** (shape_class / 2)
+    points = lattice_points(NODES, NODES, STEPS / NODES).reshape(-1, 2) * (stretch, 1 / stretch)
+    turned = transform_points(similarity_matrix(np.zeros(2), np.zeros(2), 1.0, turn * TURN_ANGLE), points)
+    return np.round(turned).astype(np.intp)
+
+
+def _pooled_jets(scene: Scene, pose: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """(8, rows, columns) on a lattice with `STEPS` to the pose's unit."""
+    jets = RECIPE.jets(scene, pose, 2 * rows + 1, 2 * columns + 1, 0.5 / STEPS)[0]
+    planes = np.empty((ORIENTATIONS, rows, columns), np.float32)
+    _pool(jets, WHITENING, ISOTROPY, planes)
+    return planes
+
+
+def _best_windows(
+    scene: Scene, outlines: np.ndarray, size: float, members: np.ndarray, classes: np.ndarray, count: int
+) -> np.ndarray:
+    """Rows (score, x, y, size, turn, entry) of the best windows of one size."""
+    step = size / STEPS
+    middle = (np.array(scene.shape[::-1]) - 1) / 2
+    rows, columns = (max(1, round(side / step)) for side in scene.shape)
+    jets = _pooled_jets(scene, similarity_matrix(np.zeros(2), middle, size), rows, columns)
+    found = []
+    for shape_class in np.unique(classes).tolist():
+        margin = int(abs(_nodes(shape_class, 1)).max()) + 1
+        inset = np.minimum(
+            np.round(INSET * STEPS * 2 ** (np.array([1, -1]) * shape_class / 2)), [(columns - 1) // 2, (rows - 1) // 2]
+        ).astype(int)
+        # The margin on the right is the next row's on the left; spare rows keep the last run in bounds.
+        width = columns + margin
+        planes = np.zeros((ORIENTATIONS, rows + 2 * margin + 2 + RUN // width, width), np.float32)
+        planes[:, margin : margin + rows, margin : margin + columns] = jets
+        first, length = (margin + inset[1]) * width + margin, (rows - 2 * inset[1]) * width
+        group = members[classes == shape_class]
+        for turn in TURNS:
+            nodes = _nodes(shape_class, turn) @ (1, width) + first
+            channels = (np.arange(ORIENTATIONS) - turn) % ORIENTATIONS * planes[0].size
+            offsets = (nodes[:, None] + channels).reshape(-1)
+            scores, entries = _scan(planes, offsets, length, outlines, group)
+            scores = scores.reshape(-1, width)[:, inset[0] : columns - inset[0]]
+            best = np.argsort(-scores, axis=None, kind="stable")[: 3 * count]
+            y, x = np.divmod(best, scores.shape[1])
+            windows = np.empty((len(best), 6))
+            windows[:, 0], windows[:, 3], windows[:, 4] = scores[y, x], size, turn
+            windows[:, 1] = middle[0] + (x + inset[0] - (columns - 1) / 2) * step
+            windows[:, 2] = middle[1] + (y + inset[1] - (rows - 1) / 2) * step
+            windows[:, 5] = entries[y * width + x + inset[0]]
+            found.append(windows)
+    return np.concatenate(found)
+
+
+def _scan(
+    planes: np.ndarray, offsets: np.ndarray, length: int, outlines: np.ndarray, members: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For `length` consecutive windows, the highest cosine with a member's outline, and that member."""
+
+    def scan(start: int) -> np.ndarray:
+        best = np.empty((3, -(-length // RUN) * RUN), np.float32)
+        _best_entries(planes, offsets, outlines, members[start : start + BATCH], best[0], best[1], best[2])
+        best[1] += start
+        return best[:, :length]
+
+    batches = (imap if len(members) > BATCH else map)(scan, range(0, len(members), BATCH))
+    best = next(batches)
+    for batch in batches:
+        best = np.where(batch[0] > best[0], batch, best)
+    return best[0] / np.sqrt(best[2] + FAINT), members[best[1].astype(int)]
+
+
+@kernel
+def _pool(jets: np.ndarray, whitening: float, isotropy: float, planes: np.ndarray) -> None:
+    """Halve the lattice with (1, 2, 1) smoothing, and take away what is common."""
+    rows, columns = planes.shape[1:]
+    pooled = np.zeros((rows, columns, ORIENTATIONS), np.float32)
+    for i in range(rows):
+        for j in range(columns):
+            for y in range(3):
+                for x in range(3):
+                    weight = np.float32((1 + y % 2) * (1 + x % 2) / 16)
+                    for k in range(ORIENTATIONS):
+                        pooled[i, j, k] += weight * jets[2 * i + y, 2 * j + x, k]
+    jet = np.empty(ORIENTATIONS, np.float32)
+    for i in range(rows):
+        for j in range(columns):
+            for k in range(ORIENTATIONS):
+                jet[k] = pooled[i, j, k]
+            for y in range(3):
+                for x in range(3):
+                    weight = np.float32(whitening * (1 + y % 2) * (1 + x % 2) / 16)
+                    near_y, near_x = min(max(i + 2 * y - 2, 0), rows - 1), min(max(j + 2 * x - 2, 0), columns - 1)
+                    for k in range(ORIENTATIONS):
+                        jet[k] -= weight * pooled[near_y, near_x, k]
+            mean = np.float32(0)
+            for k in range(ORIENTATIONS):
+                mean += jet[k] * np.float32(isotropy / ORIENTATIONS)
+            for k in range(ORIENTATIONS):
+                planes[k, i, j] = jet[k] - mean - np.float32((1 - isotropy) * (1 - whitening) * 0.25)
+
+
+@kernel
+def _best_entries(
+    planes: np.ndarray,
+    offsets: np.ndarray,
+    outlines: np.ndarray,
+    members: np.ndarray,
+    products: np.ndarray,
+    winners: np.ndarray,
+    energies: np.ndarray,
+) -> None:
+    """Four entries against two vectors of windows at a time. Window w holds `planes.flat[offsets + w]`."""
+    weights = np.empty(4 * LENGTH, np.float32)
+    for at in range(0, len(products), LANES):
+        energy = splat(0)
+        for d in range(LENGTH):
+            value = load(planes, offsets[d] + at)
+            energy += value * value
+        store(energies, at, energy)
+        store(products, at, splat(-np.inf))
+        store(winners, at, splat(0))
+    last = len(members) - 1
+    for first in range(0, len(members), 4):
+        for n in range(4):
+            outline = outlines[members[min(first + n, last)]]
+            for d in range(LENGTH):
+                weights[n * LENGTH + d] = np.float32(outline[d]) * np.float32(0.25 / FULL)
+        for run in range(0, len(products), RUN):
+            a0 = b0 = c0 = d0 = a1 = b1 = c1 = d1 = splat(0)
+            for d in range(LENGTH):
+                left, right = load(planes, offsets[d] + run), load(planes, offsets[d] + run + LANES)
+                weight = broadcast(weights, d)
+                a0, a1 = a0 + weight * left, a1 + weight * right
+                weight = broadcast(weights, LENGTH + d)
+                b0, b1 = b0 + weight * left, b1 + weight * right
+                weight = broadcast(weights, 2 * LENGTH + d)
+                c0, c1 = c0 + weight * left, c1 + weight * right
+                weight = broadcast(weights, 3 * LENGTH + d)
+                d0, d1 = d0 + weight * left, d1 + weight * right
+            for at, sums in ((run, (a0, b0, c0, d0)), (run + LANES, (a1, b1, c1, d1))):
+                best, winner = load(products, at), load(winners, at)
+                for n in range(4):
+                    winner, best = if_greater(sums[n], best, splat(first + n), winner), maximum(sums[n], best)
+                store(products, at, best)
+                store(winners, at, winner)

@@ -1,0 +1,48 @@
+"""An entry's elastic fit to a picture, and the warp that it stands for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..elastic.graph import fit_affine
+from ..warp import Warp, transform_points
+from .signature import NODE_POINTS, NODES
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    frame: np.ndarray
+    shifts: np.ndarray
+    """(NODES, NODES, 2) in the frame's units."""
+    weights: np.ndarray
+
+    @cached_property
+    def adjusted(self) -> np.ndarray:
+        """The frame that leaves the least shifts."""
+        return self.frame @ fit_affine(NODE_POINTS, NODE_POINTS + self.shifts, self.weights)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Of the nodes, in the picture."""
+        return transform_points(self.frame, NODE_POINTS + self.shifts)
+
+    @property
+    def grid(self) -> np.ndarray:
+        """The places, with NaN for nodes that are off the object."""
+        return np.where(self.weights[..., None] < self.weights.max() / 2, np.nan, self.places)
+
+    def warp_from(self, enrolled_frame: np.ndarray) -> Warp:
+        matrix = self.adjusted @ np.linalg.inv(enrolled_frame)
+        nodes = transform_points(enrolled_frame, NODE_POINTS)
+        displacements = transform_points(np.linalg.inv(matrix), self.places) - nodes
+        # A warp's cells are square, while the graph's have the proportions of the entry's box.
+        cell = nodes[1, 1] - nodes[0, 0]
+        across, down = (_interpolation(cell.min() / side) for side in cell)
+        return Warp(matrix, across @ np.tensordot(down, displacements, 1), tuple(nodes[0, 0]), float(cell.min()))
+
+
+def _interpolation(step: float) -> np.ndarray:
+    """The matrix that takes values at the nodes to points `step` nodes apart."""
+    points = np.minimum(np.arange(0, NODES - 1 + step - 1e-6, step), NODES - 1)
+    return np.maximum(1 - abs(points[:, None] - np.arange(NODES)), 0)

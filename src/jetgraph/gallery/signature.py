@@ -1,0 +1,128 @@
+"""The jets by which entries are told apart, and their elastic comparison with a picture.
+
+Every entry's box is stretched to the same square graph, so that entries of any shape relax side by side. A *frame* is
+the affine map from that square, one unit wide and centred on the origin, to a picture's pixels.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..elastic.jets import JetRecipe
+from ..elastic.relax import NODE_STEP, lattice_side, relax
+from ..elastic.view import Scene, View, lattice_points
+from ..gabor.filters import ORIENTATIONS
+from ..kernels import kernel
+from ..lanes import LANES
+
+# Fine bands survive changes of light; the coarsest is about a tenth of the object.
+RECIPE = JetRecipe(
+    wavelengths=(4.0, 6.0, 8.8), stride=4, sigma=4.0, surround=2, damping=0.2, floor=0.005, centring=0.12
+)
+NODES = 12
+SPACING = 1 / (NODES * NODE_STEP)
+REACH = 4
+# Softer graphs let impostors bend to fit; stiffer ones cannot follow a turned head or a drawn stroke.
+STIFFNESS = 0.015
+# Added before the logarithm, as a share of the mean brightness: it lifts shadows but not the noise in black.
+SHADOW = 0.1
+
+# The score's unit. With it unrelated objects score about 0, two faces 0.4, and two views of one face 0.6.
+UNRELATED = 0.25
+
+JET = len(RECIPE.wavelengths) * ORIENTATIONS
+SHAPE = (NODES, NODES, JET + 1)
+NODE_POINTS = lattice_points(NODES, NODES, NODE_STEP * SPACING)
+FULL = 127
+
+_MIRRORED = [band + -k % ORIENTATIONS for band in range(0, JET, ORIENTATIONS) for k in range(ORIENTATIONS)] + [JET]
+
+
+def frame_of(pose: np.ndarray, extent: tuple[float, float]) -> np.ndarray:
+    return pose * (*extent, 1)
+
+
+def lattice_at(scene: Scene, frame: np.ndarray) -> np.ndarray:
+    """(side, side, JET + 1): the jets around the graph, each followed by −½ of its squared length."""
+    side = lattice_side(NODES, REACH)
+    patch = RECIPE.patch(scene, frame, side, side, SPACING)
+    patch -= patch.min()
+    patch *= 1 / (SHADOW * float(patch.mean()) + 1e-6 * scene.contrast + 1e-30)
+    patch += 1
+    np.log(patch, out=patch)
+    jets = RECIPE.jets_of_patch(patch, float(patch[::4, ::4].std()) + 1e-3)
+    lattice = np.empty((side, side, JET + 1), np.float32)
+    lattice[..., :JET] = np.moveaxis(jets, 0, 2).reshape(side, side, JET)
+    lattice[..., JET] = np.einsum("bijk,bijk->ij", jets, jets) / -2
+    return lattice
+
+
+def lattice_of(view: View) -> np.ndarray:
+    return lattice_at(view.scene, frame_of(view.pose, view.extent))
+
+
+def mirrored(lattice: np.ndarray) -> np.ndarray:
+    return lattice[:, ::-1].take(_MIRRORED, axis=-1)
+
+
+def scrambled(lattice: np.ndarray) -> np.ndarray:
+    """The same texture without the layout: the quarters change places."""
+    return np.roll(lattice, len(lattice) // 2, axis=(0, 1))
+
+
+def at_nodes(lattice: np.ndarray) -> np.ndarray:
+    return lattice[REACH:-REACH:NODE_STEP, REACH:-REACH:NODE_STEP]
+
+
+def signature_of(view: View) -> np.ndarray:
+    """int8 of `SHAPE`: each node's jet, then its weight."""
+    nodes = at_nodes(lattice_of(view))
+    nodes[..., JET] = view.coverage(NODE_POINTS * view.extent, min(view.extent) / NODES)
+    nodes[..., JET] /= max(nodes[..., JET].max(), 1e-6)
+    return np.round(np.clip(nodes, -1, 1) * FULL).astype(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Graphs:
+    """Signatures, laid out for relaxation."""
+
+    blocks: np.ndarray
+    energies: np.ndarray
+
+    @classmethod
+    def of(cls, signatures: np.ndarray) -> "Graphs":
+        blocks = np.empty((-(-len(signatures) // LANES), *SHAPE, LANES), np.float32)
+        energies = np.empty(len(signatures), np.float32)
+        _unpack(
+            signatures.reshape(len(signatures), -1, JET + 1), blocks.reshape(len(blocks), -1, JET + 1, LANES), energies
+        )
+        return cls(blocks, energies)
+
+    def compare(self, lattice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each graph's distance, and its nodes' shifts in lattice steps.
+
+        The distance is (squared jet differences + strain) / (both sides' squared jets), in units of `UNRELATED`, and a
+        score is 1 less the distance. Unlike a cosine it counts detail that only one side has, whichever side that is.
+        """
+        count = len(self.energies)
+        relaxed = relax(self.blocks, lattice, STIFFNESS)
+        theirs = (
+            -2 * np.einsum("bijl,ij->bl", self.blocks[:, :, :, JET], at_nodes(lattice)[..., JET]).reshape(-1)[:count]
+        )
+        difference = self.energies - 2 * relaxed.energy[:count]
+        return np.maximum(difference, 0) / (UNRELATED * (self.energies + theirs)), relaxed.shifts[:count]
+
+
+@kernel
+def _unpack(signatures: np.ndarray, blocks: np.ndarray, energies: np.ndarray) -> None:
+    for n in range(len(blocks) * LANES):
+        signature, block, lane = signatures[min(n, len(signatures) - 1)], blocks[n // LANES], n % LANES
+        energy = np.float32(0)
+        for node in range(len(signature)):
+            weight = np.float32(signature[node, JET]) * np.float32(1 / FULL)
+            for k in range(JET):
+                value = np.float32(signature[node, k]) * np.float32(1 / FULL)
+                block[node, k, lane] = weight * value
+                energy += weight * value * value
+            block[node, JET, lane] = weight
+        energies[min(n, len(signatures) - 1)] = energy
