@@ -1,6 +1,6 @@
 """A model of an object, made from one example or several."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .diffusion import DiffusionSettings
     from .diffusion.finder import DiffusionFinder
     from .regions import PartsModel
+    from .tracking import Frames
 
 METHODS = ("elastic", "diffusion")
 
@@ -107,6 +108,17 @@ class Model:
         check_matchable(pixels, describe(picture))
         match = replace(self.match(pixels, scale, angle, mirror), picture=picture)
         return parts_model.label(pixels, match, method, solver, rough=rough, unlabelled_cost=unlabelled_cost, rng=rng)
+
+    def track(self, frames: "Frames", method: str = "elastic", parts: bool | str = False) -> Iterator[Match]:
+        """One match a frame, from a video's path, a folder or any iterable of pictures. Lost frames are not `found`.
+
+        `method="wavelet-network"` is the 2002 system's tracker. With `parts=True`, or the name of a method of `label`,
+        each match has `parts`. A video that is cut short ends with a warning.
+        """
+        from .tracking import track
+
+        self._elastic("tracker")
+        return track(self, frames, method, parts)
 
     @cached_property
     def parts_model(self) -> "PartsModel":

@@ -1,0 +1,144 @@
+"""The default tracker's pose: follow the object, say when it is lost, and find it again."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..elastic.view import View
+from .bunch import Bunch, Sighting
+from .lookout import Lookout, anywhere, is_same_place
+from .spotter import ColourScene, Spotter
+
+# Share of the last frame's motion that is expected again.
+MOMENTUM = 0.5
+# A rigid toy scores higher than a walker, so scores are judged against the object's usual one: its first value, the
+# share that each learnt frame renews, and its limits.
+FIRST_USUAL, USUAL_RATE, USUAL_LIMITS = 0.45, 0.1, (0.4, 0.75)
+# Shares of the usual score that keep the object, let a frame be learnt, find the object again where it was lost, and
+# make a frame the one that is searched for.
+KEEP, LEARN, REGAIN, CLEAR = 0.42, 0.55, 0.58, 0.9
+# Light and pose change slowly. A score below this share of the last frame's is a cover.
+SUDDEN = 0.55
+# Anywhere else, the object needs this score, and this factor over whatever else looked like it.
+LEAST, LEAD = 0.32, 1.35
+# While the examples fit worse than this, they are searched for near the object once in so many frames.
+ADRIFT, AUDIT_EVERY = 0.4, 8
+# They overrule the learnt views if they fit this well, and this much better than at the followed pose.
+AUDIT_FIT, AUDIT_GAIN = 0.35, 0.2
+# To overrule them at another place, they must fit at least this well.
+SURE_FIT = 0.6
+# In pixels. Below it, nothing is left to follow.
+SMALLEST_SIZE = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Lead:
+    """A place in a frame, judged by the bunch and by the spotter."""
+
+    sighting: Sighting
+    look: np.ndarray
+    score: float
+    """The geometric mean of their scores: each is fooled by other things."""
+
+
+class Follower:
+    """Follows an object from its `start` in a video. The examples share that view's object coordinates."""
+
+    def __init__(self, scene: ColourScene, start: View, examples: Sequence[View]) -> None:
+        self.bunch, self._originals = Bunch(examples), Bunch(examples)
+        self._spotter = Spotter(scene, start)
+        self._first = self._recent = Lookout(start)
+        self._recent_scene = scene
+        self._pose, self._velocity = start.pose, np.zeros(2)
+        self._usual = self._last_score = FIRST_USUAL
+        self._frames_lost = self._frames_adrift = 0
+        self._rival = 0.0
+
+    def follow(self, scene: ColourScene) -> tuple[Lead, bool]:
+        """The best place in the next frame, and whether the object is there."""
+        lead = self.lead(scene)
+        found = lead.score >= self._needed()
+        self._velocity = (lead.sighting.pose - self._pose)[:2, 2] * (found and not self._frames_lost)
+        if other := self._audit(scene, lead.sighting) if found else self._search(scene):
+            lead, found, self._velocity = other, True, np.zeros(2)
+        self._frames_lost = 0 if found else self._frames_lost + 1
+        if found:
+            self._pose, self._last_score = lead.sighting.pose, lead.score
+            if lead.score >= LEARN * self._usual and not self.bunch.is_partly_covered(lead.sighting):
+                self._learn(scene, lead)
+        return lead, found
+
+    def lead(self, scene: ColourScene) -> Lead:
+        """The best place about the one that is expected. It changes nothing."""
+        expected = self._pose.copy()
+        expected[:2, 2] += MOMENTUM * self._velocity
+        return self._judge(scene, [self._spotter.spot(scene, expected)])
+
+    def _needed(self) -> float:
+        if self._frames_lost:
+            return REGAIN * self._usual
+        return max(KEEP * self._usual, SUDDEN * min(self._last_score, self._usual))
+
+    def _judge(self, scene: ColourScene, poses: Sequence[np.ndarray]) -> Lead:
+        sighting = self.bunch.settle(scene, poses)
+        look = self._spotter.look(scene, sighting.pose)
+        score = math.sqrt(max(sighting.score, 0) * min(max(self._spotter.strength(look), 0), 1))
+        return Lead(sighting, look, score * _is_in_view(sighting.pose, scene.shape))
+
+    def _learn(self, scene: ColourScene, lead: Lead) -> None:
+        self.bunch.learn(scene, lead.sighting)
+        self._spotter.learn(lead.look)
+        if lead.score >= CLEAR * self._usual:
+            self._recent = Lookout(replace(self._first.view, scene=scene, pose=self._pose, mask=None))
+            self._recent_scene = scene
+        usual = self._usual + USUAL_RATE * (lead.score - self._usual)
+        self._usual = min(max(usual, USUAL_LIMITS[0]), USUAL_LIMITS[1])
+
+    def _search(self, scene: ColourScene) -> Lead | None:
+        """Look for the lost object in the whole frame."""
+        is_first = not self._frames_lost
+        if is_first:
+            rivals = self._recent.rivals()
+            self._rival = self._judge(self._recent_scene, rivals).score if rivals else 0.0
+        poses = anywhere([self._first, self._recent], scene, self._pose, self._frames_lost)
+        if not poses:
+            return None
+        lead = self._judge(scene, poses)
+        needed = max(LEAST, min(LEAD * self._rival, (1 + self._rival) / 2))
+        if is_first:  # the cover is a rival that has not been seen before
+            needed, self._rival = max(needed, REGAIN * self._usual), max(self._rival, min(lead.score, LEAST))
+        return lead if lead.score >= needed else self._overrule(scene, poses, None)
+
+    def _audit(self, scene: ColourScene, followed: Sighting) -> Lead | None:
+        """Undo drift that has gone beyond the reach of relaxation."""
+        self._frames_adrift = self._frames_adrift + 1 if followed.example_score < ADRIFT else 0
+        if not self._frames_adrift or self._frames_adrift % AUDIT_EVERY:
+            return None
+        poses = self._first.nearby(scene, followed.pose)
+        return self._overrule(scene, poses, followed) if poses else None
+
+    def _overrule(self, scene: ColourScene, poses: Sequence[np.ndarray], followed: Sighting | None) -> Lead | None:
+        """If the examples alone fit one of these poses well enough, what was learnt is wrong: start afresh there."""
+        sighting = self._originals.settle(scene, poses)
+        if followed and is_same_place(followed.pose, sighting.pose):
+            is_better = sighting.score >= max(AUDIT_FIT, followed.example_score + AUDIT_GAIN)
+        else:
+            is_better = sighting.score >= SURE_FIT and sighting.score >= (1 + self._first_rival) / 2
+        if not (is_better and _is_in_view(sighting.pose, scene.shape)):
+            return None
+        self.bunch.forget()
+        self._spotter.restart(self._spotter.look(scene, sighting.pose))
+        return self._judge(scene, [sighting.pose])
+
+    @cached_property
+    def _first_rival(self) -> float:
+        rivals = self._first.rivals()
+        return self._originals.settle(self._first.view.scene, rivals).score if rivals else 0.0
+
+
+def _is_in_view(pose: np.ndarray, shape: tuple[int, int]) -> bool:
+    (a, b, x), (c, d, y) = pose[:2].tolist()
+    return -0.5 <= x <= shape[1] - 0.5 and -0.5 <= y <= shape[0] - 0.5 and abs(a * d - b * c) >= SMALLEST_SIZE**2

@@ -1,0 +1,36 @@
+"""The 2002 system's tracker: a wavelet network, repositioned from the last frame's pose."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..pictures import load_grey, load_pixels
+from ..pyramid import Pyramid
+from ..results import Match
+from ..wavelet_network import fit_network, reposition
+from .elastic_tracker import Finder
+
+
+class NetworkTracker:
+    """It follows the first example and learns nothing. The method has no search, so the model supplies new starts."""
+
+    def __init__(self, model: Finder) -> None:
+        self._model, self._example = model, model.examples[0]
+        pixels = load_pixels(self._example.picture)
+        self._network = fit_network(load_grey(pixels), *self._example.locate(pixels))
+        self._pose = np.eye(3)
+
+    def __call__(self, pixels: np.ndarray) -> Match:
+        picture = Pyramid(load_grey(pixels))
+        match = reposition(self._network, picture, self._pose)
+        if not match.found and (start := self._model.match(picture.level(0))).found:
+            match = max(match, reposition(self._network, picture, start.warp.matrix), key=lambda m: (m.found, m.score))
+        if match.found:
+            self._pose = match.warp.matrix
+        landmarks = np.empty((0, 2)) if self._example.landmarks is None else match.warp(self._example.landmarks)
+        return replace(
+            match,
+            landmarks=landmarks,
+            confidence=np.where(np.isnan(landmarks[:, 0]), 0, match.reliability * match.found),
+            curves=tuple(map(match.warp, self._example.curves)),
+        )
