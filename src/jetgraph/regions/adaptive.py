@@ -2,33 +2,50 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..results import UNLABELLED
-from ..solvers import LabelingProblem, SolverSettings, solve
-from ..warp import Warp
+from ..warp import Warp, similarity_matrix, transform_points
 from .appearance import features, smoothed, softmax
-from .atlas import Atlas
+from .atlas import Atlas, window_for
 from .borders import pixel_parts
-from .evidence import Witness
-from .watershed import compact_basins, contrasts, grid_edges, region_means
-from .window import Window
+from .evidence import Evidence, Witness
+from .region_graph import Solve, match_regions
+from .watershed import compact_basins, contrasts, region_means
+from .window import PointMap, Window
 
 # Regions are about this many cells across: an eye holds several. With very many cells they grow, to stay this few.
 REGION_SIDE, MOST_REGIONS = 4, 8000
 
-# The cost of a border between two parts, for each cell's side along it: the first anywhere, plus the second where flat.
-BORDER_COST, FLAT_BORDER_COST = 0.4, 2.0
-
 # What a cell gains by agreeing with the regions around it, and with its part in the previous frame.
-REGION_BONUS, PREVIOUS_BONUS = 2.0, 1.0
+REGION_BONUS, PREVIOUS_BONUS = 1.0, 1.0
 
-# A descent settles all but a few regions, so `auto` needs few of its rounds.
-QUICK = SolverSettings(effort=0.2)
+# Parts that cover this many times their warped area show that only a detail was matched, such as one lobe of a
+# nucleus. The examples are then laid over what was found, up to so many times.
+OVERGROWTH, RETRIES = 1.8, 2
 
-# A piece explains a region's look only if its prior and look together cost less than this more than the best.
-PLAUSIBLE = 6.0
+# A piece can explain a region's look only if it has at least this share of the region's evidence.
+PLAUSIBLE = 0.003
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """One attempt at labelling a window."""
+
+    window: Window
+    crop: np.ndarray
+    colours: np.ndarray
+    seen: np.ndarray
+    regions: np.ndarray
+    evidence: list[Evidence]
+    costs: np.ndarray
+    """(parts, rows, columns)."""
+    labels: np.ndarray
+    """Each cell's index into the parts."""
+    expected: np.ndarray
+    """Where any example's warp puts a part."""
 
 
 class AdaptiveLabeller:
@@ -40,88 +57,88 @@ class AdaptiveLabeller:
     def label(
         self,
         pixels: np.ndarray,
-        window: Window,
         warps: Sequence[Warp],
-        earlier: np.ndarray | None,
-        solver: str,
+        earlier: tuple[np.ndarray, PointMap] | None,
+        solve: Solve,
         unlabelled_cost: float,
-        rng: int,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """H×W parts and regions. `earlier` holds each cell's part in the previous frame."""
+        """H×W parts and regions. `earlier` holds the previous frame's parts, and the map from this frame to it."""
+        cells = self._attempt(pixels, warps, earlier, solve)
+        for _ in range(RETRIES):
+            if not 0 < OVERGROWTH * np.count_nonzero(cells.expected) < np.count_nonzero(cells.labels):
+                break
+            warps = [replace(warp, matrix=_enlargement(cells) @ warp.matrix) for warp in warps]
+            cells = self._attempt(pixels, warps, earlier, solve)
+
+        chosen = cells.labels == np.arange(len(self._parts))[:, None, None]
+        shares, numbers = softmax(smoothed(np.float32(REGION_BONUS) * chosen - cells.costs, 1)), self._parts
+        if unlabelled_cost < math.inf:  # the background may look like anything
+            is_strange = (_misfits(cells) > unlabelled_cost)[cells.regions] & (cells.labels > 0)
+            shares, numbers = np.concatenate([shares * ~is_strange, is_strange[None]]), np.append(numbers, UNLABELLED)
+        parts = pixel_parts(cells.window, cells.crop, cells.colours, shares, numbers, pixels.shape)
+        return parts, cells.window.spread(cells.regions, pixels.shape, -1)
+
+    def _attempt(
+        self, pixels: np.ndarray, warps: Sequence[Warp], earlier: tuple[np.ndarray, PointMap] | None, solve: Solve
+    ) -> _Cells:
+        window = window_for(self._atlases, warps, pixels.shape)
         crop = window.crop(pixels)
         colours = window.reduce(crop)
         is_grey = self._has_grey_example or _is_grey(colours)
         if is_grey not in self._witnesses:
             self._witnesses[is_grey] = [Witness(atlas, is_grey) for atlas in self._atlases]
         seen = features(colours, is_grey)
+
+        evidence, shares = [], np.full((len(self._parts), *window.shape), 1e-12, np.float32)
+        for witness, warp in zip(self._witnesses[is_grey], warps, strict=True):
+            evidence.append(witness.examine(seen, witness.atlas.places(window, warp)))
+            for part, share in zip(np.searchsorted(self._parts, witness.atlas.parts), evidence[-1].shares, strict=True):
+                shares[part] += share
+        costs = -np.log(shares)
+        if earlier is not None:
+            costs -= np.float32(PREVIOUS_BONUS) * (window.carry(*earlier) == self._parts[:, None, None])
+
         heights = contrasts(seen[:3])
         side = max(REGION_SIDE, math.ceil(math.sqrt(math.prod(window.shape) / MOST_REGIONS)))
         regions = compact_basins(heights, window.shape, side, float(heights.mean()))
-
-        shares = np.full((len(self._parts), regions.size), 1e-12, np.float32)
-        misfits = np.full(regions.max() + 1, np.inf)
-        for witness, warp in zip(self._witnesses[is_grey], warps, strict=True):
-            piece_costs, appearance = witness.costs(seen, witness.atlas.places(window, warp))
-            for part, share in zip(
-                np.searchsorted(self._parts, witness.atlas.parts), softmax(-piece_costs), strict=True
-            ):
-                shares[part] += share
-            if unlabelled_cost < math.inf:
-                means = region_means(regions, piece_costs).T
-                plausible = means < means.min(axis=0) + PLAUSIBLE
-                distances = appearance.misfits(region_means(regions, seen).T)
-                misfits = np.minimum(misfits, distances.min(axis=0, where=plausible, initial=np.inf))
-        costs = -np.log(shares).reshape(-1, *window.shape)
-        if earlier is not None:
-            costs -= np.float32(PREVIOUS_BONUS) * (earlier == self._parts[:, None, None])
-
-        labels = _match_regions(regions, costs, heights, solver, rng)
-        chosen = (labels[regions] == np.arange(len(costs))[:, None, None]).astype(np.float32)
-        shares, numbers = softmax(smoothed(REGION_BONUS * chosen - costs, 1)), self._parts
-        if unlabelled_cost < math.inf:  # the background may look like anything
-            is_strange = ((misfits > unlabelled_cost) & (labels > 0))[regions]
-            shares, numbers = np.concatenate([shares * ~is_strange, is_strange[None]]), np.append(numbers, UNLABELLED)
-        return pixel_parts(window, crop, colours, shares, numbers, pixels.shape), window.spread(
-            regions, pixels.shape, -1
-        )
+        labels = match_regions(regions, costs, heights, solve)[regions]
+        inside = np.array([one.inside for one in evidence])
+        _drop_strays(labels, costs, inside.any(axis=0), ~inside.all(axis=0))
+        return _Cells(window, crop, colours, seen, regions, evidence, costs, labels, inside.any(axis=0))
 
 
-def _match_regions(regions: np.ndarray, costs: np.ndarray, heights: np.ndarray, solver: str, rng: int) -> np.ndarray:
-    """Each region's part, for the least sum of the cells' costs and the borders' lengths."""
-    areas = np.bincount(regions.ravel())
-    node_costs = region_means(regions, costs) * areas[:, None]
-    node_costs -= node_costs.min(axis=1, keepdims=True)
-    labels = node_costs.argmin(axis=1)
+def _drop_strays(labels: np.ndarray, costs: np.ndarray, object_: np.ndarray, background: np.ndarray) -> None:
+    """Remove islands that touch none of the warped object, and holes that touch none of the warped background."""
+    islands = _unanchored(labels > 0, object_)
+    labels[islands], costs[1:, islands] = 0, costs.max()
+    background = np.pad(background[1:-1, 1:-1], 1, constant_values=True)
+    holes = _unanchored(labels == 0, background)
+    costs[0, holes] = costs.max()
+    labels[holes] = costs[:, holes].argmin(axis=0)
 
-    first, second = (regions.take(cells) for cells in grid_edges(regions.shape))
-    across = np.flatnonzero(first != second)
-    first, second = first[across], second[across]
-    weights = BORDER_COST + FLAT_BORDER_COST / (1 + np.square(heights[across] / (2 * heights.mean() + 1e-9)))
 
-    # A part that costs a region more than all its borders can save is never chosen. That settles most regions, and
-    # their borders become costs of their neighbours.
-    savings = np.bincount(first, weights, len(areas)) + np.bincount(second, weights, len(areas))
-    node_costs[node_costs > savings[:, None]] = np.inf
-    is_open = np.count_nonzero(node_costs < np.inf, axis=1) > 1
-    if not is_open.any():
-        return labels
-    for own, other in (first, second), (second, first):
-        settled = is_open[own] & ~is_open[other]
-        np.subtract.at(node_costs, (own[settled], labels[other[settled]]), weights[settled])
-    index, count = np.cumsum(is_open) - 1, np.count_nonzero(is_open)
-    both = is_open[first] & is_open[second]
-    a, b = index[first[both]], index[second[both]]
-    pairs, pair_of = np.unique(np.minimum(a, b) * count + np.maximum(a, b), return_inverse=True)
-    # f1 takes the means of both terms; these factors turn them back into sums.
-    problem = LabelingProblem.from_edges(
-        (node_costs[is_open] + savings[is_open, None]) * count,
-        np.column_stack(np.divmod(pairs, count)),
-        1 - np.eye(len(costs)),
-        alpha=0.5,
-        weights=np.bincount(pair_of, weights[both]) * len(pairs),
-    )
-    labels[is_open] = solve(problem, solver, rng, QUICK if solver == "auto" else None).labels
-    return labels
+def _unanchored(area: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import label
+
+    components, count = label(area)
+    is_loose = np.arange(count + 1) > 0
+    is_loose[components[anchors]] = False
+    return is_loose[components]
+
+
+def _enlargement(cells: _Cells) -> np.ndarray:
+    """The 3×3 map of the picture that gives the warped object the centre and area of the one found."""
+    before, after = (np.argwhere(area)[:, ::-1] for area in (cells.expected, cells.labels))
+    centres = (transform_points(cells.window.matrix, points.mean(axis=0)) for points in (before, after))
+    return similarity_matrix(next(centres), next(centres), math.sqrt(len(after) / len(before)))
+
+
+def _misfits(cells: _Cells) -> np.ndarray:
+    """How far each region's look is from the nearest that a plausible piece has."""
+    looks = region_means(cells.regions, cells.seen).T
+    distances = np.concatenate([one.appearance.misfits(looks) for one in cells.evidence])
+    shares = np.concatenate([region_means(cells.regions, one.shares).T for one in cells.evidence])
+    return distances.min(axis=0, where=shares > PLAUSIBLE, initial=np.inf)
 
 
 def _is_grey(colours: np.ndarray) -> bool:

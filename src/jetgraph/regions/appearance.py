@@ -14,7 +14,7 @@ BRIGHTNESS_WEIGHT, TEXTURE_WEIGHT = 0.5, 0.075
 FLAT = 0.01
 
 SHADES = 2  # Gaussians a piece. More would let a piece learn its neighbour's colour from a poor warp
-SPREAD = 0.045  # added to every Gaussian: two specimens differ by at least this much
+SPREAD = 0.05  # added to every Gaussian: two specimens differ by at least this much
 FITTED_CELLS = 1500  # of each piece
 ROUNDS = 5  # of expectation and maximisation; more change nothing
 

@@ -1,14 +1,14 @@
 """An example's parts in the form that labelling reads: pieces, and how far each place is from each of them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..example import Example, box_corners
 from ..pictures import load_pixels
 from ..pyramid import Pyramid
-from ..warp import Warp, transform_points
+from ..warp import Warp, size_and_angle, transform_points
 from .window import Window
 
 # Cells across the parts' extent. Thin parts get more, up to the second number, to be THINNEST cells thick.
@@ -19,6 +19,9 @@ MOST_ENTRIES = 4e6
 
 # Around the parts' extent, in shares of its size: another specimen's outline may lie this far outside the warped one.
 MARGIN = 0.3
+
+# However a warp has stretched the object, a window has at most this many times its example's cells.
+MOST_GROWTH = 4
 
 # A part's smaller islands count as one piece with its largest, which bounds the work.
 MOST_PIECES, SMALLEST_PIECE = 4, 0.01
@@ -64,17 +67,27 @@ class Atlas:
         to_cells = np.linalg.inv(self.window.matrix)
         return window.sources(lambda points: transform_points(to_cells, warp.inverse(points)))
 
-    def distances_at(self, places: np.ndarray) -> np.ndarray:
-        """(pieces, ...). What touches the edge of the example goes on beyond it."""
-        places = places.astype(np.float64)
-        return np.array([Pyramid(distance).sample_at(places, 1) for distance in self.distances])
-
     def _cell_parts(self, parts: np.ndarray, numbers: Mapping[int, int]) -> np.ndarray:
         cells = self.window.pick(parts)
         for part in set(numbers) - {0, *np.unique(cells).tolist()}:  # it fell between the cells' centres
             points = transform_points(np.linalg.inv(self.window.matrix), np.argwhere(parts == part)[:, ::-1])
             cells[*np.rint(points[:, ::-1]).astype(int).clip(0, np.array(cells.shape) - 1).T] = part
         return cells
+
+
+def window_for(atlases: Sequence[Atlas], warps: Sequence[Warp], picture_shape: tuple[int, ...]) -> Window:
+    """Where the parts may lie in a picture, in cells that are to the object what the first atlas's are."""
+    outline = np.vstack([atlas.outline(warp) for atlas, warp in zip(atlases, warps, strict=True)])
+    first = atlases[0].window
+    window = Window.around(outline, first.step * size_and_angle(warps[0].matrix)[0], picture_shape)
+    excess = math.prod(window.shape) / (MOST_GROWTH * math.prod(first.shape))
+    return window if excess <= 1 else Window.around(outline, window.step * math.sqrt(excess), picture_shape)
+
+
+def sample_maps(maps: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """An atlas's (maps, rows, columns) at (..., 2) places. What touches its edge goes on beyond it."""
+    places = places.astype(np.float64)
+    return np.array([Pyramid(values).sample_at(places, 1) for values in maps])
 
 
 def _thinnest(parts: np.ndarray) -> float:

@@ -1,18 +1,26 @@
 """What one example says about each cell of a picture: its warped parts as a prior, times their appearance."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ..pyramid import Pyramid
-from .appearance import Appearance, features
-from .atlas import Atlas
+from .appearance import Appearance, features, softmax
+from .atlas import Atlas, sample_maps
 
 # How far a border may stray from where the warp puts it, in shares of the parts' size. The first holds where nothing
 # shows the border or a piece is small, the second between large pieces that look nothing alike.
-TIGHT, LOOSE = 0.004, 0.2
-# A piece is large from this share of the parts' extent. Small ones, like eyes, keep their shape and are matched well.
-LARGE = 0.2
+TIGHT, LOOSE = 0.003, 0.16
+# A piece is large from this share of the object. Small ones, like eyes, keep their shape and are matched well.
+LARGE = 0.17
 # The prior's tails: its cost grows as TAIL · log(1 + z / TAIL) + DRIFT · z at z times the leeway.
 TAIL, DRIFT = 3.0, 0.3
+
+# Looks that are right four times in five leave a border only a fifth of its leeway.
+CLARITY_POWER = 3
+# In the example itself, the prior gives the right piece at least this lead over any other, whatever the looks say.
+LEAD = 1.0
+# In cells: how far around a place those two are judged.
+NEARBY = 3.0
 
 # No look speaks against a piece by more than e⁻⁶: every part has highlights and shadows.
 ODD_LOOK = float(np.exp(-6))
@@ -21,34 +29,64 @@ ODD_LOOK = float(np.exp(-6))
 STRIDE = 3
 
 
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    shares: np.ndarray
+    """(pieces, rows, columns), adding up to 1 in each cell."""
+    inside: np.ndarray
+    """Where the warp puts a part."""
+    appearance: Appearance
+    """As adapted to the picture."""
+
+
 class Witness:
     """An example, ready to be compared with pictures in grey or in colour."""
 
     def __init__(self, atlas: Atlas, is_grey: bool) -> None:
         self.atlas = atlas
         self._features = features(atlas.colours, is_grey)
-        values, pieces = self._features.reshape(len(self._features), -1), atlas.pieces.ravel()
-        self._appearance = Appearance.of_pieces(values, pieces)
-        areas = np.bincount(pieces[pieces >= 0]) * (atlas.window.step / atlas.size) ** 2
-        bulk = np.minimum(np.minimum.outer(areas, areas) / LARGE, 1)
-        distinctness = _distinctness(self._appearance.likelihoods(values), pieces)
-        self._stiffness = (1 / (TIGHT + (LOOSE - TIGHT) * distinctness**2 * bulk)).astype(np.float32)
+        self._appearance = Appearance.of_pieces(_flat(self._features), atlas.pieces.ravel())
+        self._prior = _prior_costs(atlas, self._appearance.likelihoods(_flat(self._features)) + ODD_LOOK)
 
-    def costs(self, seen: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, Appearance]:
-        """(pieces, cells): −log of each piece's odds. Also the appearance that was found.
-
-        `seen` are the picture's features, and `places` where its cells lie in the atlas.
-        """
-        prior = self._prior_costs(self.atlas.distances_at(places))
-        expected = np.array([Pyramid(channel).sample_at(places[::STRIDE, ::STRIDE], 1) for channel in self._features])
+    def examine(self, seen: np.ndarray, places: np.ndarray) -> Evidence:
+        """`seen` are the picture's features, and `places` where its cells lie in the atlas."""
+        prior, expected = sample_maps(self._prior, places), sample_maps(self._features, places[::STRIDE, ::STRIDE])
         samples = (_flat(seen[:, ::STRIDE, ::STRIDE]), _flat(expected), _flat(prior[:, ::STRIDE, ::STRIDE]))
         appearance = self._appearance.adapted(*samples)
-        return _flat(prior) - np.log(appearance.likelihoods(_flat(seen)) + ODD_LOOK), appearance
+        shares = softmax(np.log(appearance.likelihoods(_flat(seen)) + ODD_LOOK).reshape(prior.shape) - prior)
+        is_part = self.atlas.parts > 0
+        return Evidence(shares, prior[is_part].min(axis=0) < prior[~is_part].min(axis=0, initial=np.inf), appearance)
 
-    def _prior_costs(self, distances: np.ndarray) -> np.ndarray:
+
+def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:
+    """(pieces, rows, columns): what it costs to give each of the example's cells to each piece.
+
+    The example shows where looks can be trusted: wherever they would label the example itself wrongly, the warp rules.
+    """
+    pieces, distances = atlas.pieces.ravel(), atlas.distances
+    owners = distances.argmin(axis=0)
+    areas = np.bincount(pieces[pieces >= 0]) * (atlas.window.step**2 / max(atlas.size**2, atlas.box[2] * atlas.box[3]))
+    freedom = _distinctness(likelihoods, pieces) * np.minimum(np.minimum.outer(areas, areas) / LARGE, 1)
+    likelihoods = likelihoods.reshape(distances.shape)
+    own, nearest = np.take_along_axis(likelihoods, owners[None], 0)[0], distances.min(axis=0)
+    costs = np.empty_like(distances)
+    for piece, (rival, distance) in enumerate(zip(likelihoods, distances, strict=True)):
+        elsewhere = owners != piece
+        clarity = _local_mean((own - rival) / (own + rival), elsewhere).clip(0) ** CLARITY_POWER
+        leeway = TIGHT + (LOOSE - TIGHT) * freedom[piece, owners] * clarity
         # One piece's distance rises as fast as the other's falls, so half their difference is the way to the border.
-        strayed = (distances - distances.min(axis=0)) * self._stiffness.take(distances.argmin(axis=0), axis=1) / 2
-        return TAIL * np.log(1 + strayed / TAIL) + DRIFT * strayed
+        strayed = (distance - nearest) / 2 / leeway
+        lure = _local_mean((np.log(rival / own) + LEAD).clip(0), elsewhere)
+        costs[piece] = TAIL * np.log1p(strayed / TAIL) + DRIFT * strayed + lure
+    return costs
+
+
+def _local_mean(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """Over nearby cells of `where` alone, and 0 in the others."""
+    from scipy.ndimage import gaussian_filter
+
+    sums, weights = (gaussian_filter(np.asarray(field, np.float32), NEARBY) for field in (values * where, where))
+    return np.divide(sums, weights, out=np.zeros_like(sums), where=where)
 
 
 def _distinctness(likelihoods: np.ndarray, pieces: np.ndarray) -> np.ndarray:

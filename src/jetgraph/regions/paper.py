@@ -9,7 +9,7 @@ from ..gabor import GaborBank, gabor_jets
 from ..pictures import load_grey
 from ..solvers import LabelingProblem
 from ..warp import Warp, size_and_angle, transform_points
-from .atlas import Atlas
+from .atlas import Atlas, sample_maps, window_for
 from .watershed import contrasts, largest_basins, region_means
 from .window import Window
 
@@ -76,7 +76,6 @@ def node_dissimilarities(data: RegionGraph, model: RegionGraph) -> np.ndarray:
 
 def region_problem(
     pixels: np.ndarray,
-    window: Window,
     atlases: Sequence[Atlas],
     models: Sequence[RegionGraph],
     warps: Sequence[Warp],
@@ -85,10 +84,11 @@ def region_problem(
     """Over-segment the area where the warps put the parts, and compare its graph with the examples'."""
     from scipy.ndimage import gaussian_filter
 
+    window = window_for(atlases, warps, pixels.shape)
     # In shares of d_max, from each cell to each model node.
     distances, outside = [], np.zeros(window.shape)
     for atlas, warp in zip(atlases, warps, strict=True):
-        own = atlas.distances_at(atlas.places(window, warp)) * (atlas.size / atlas.diameter)
+        own = sample_maps(atlas.distances, atlas.places(window, warp)) * (atlas.size / atlas.diameter)
         distances.append(own[atlas.parts > 0])
         outside -= own[atlas.parts == 0].min(axis=0, initial=1)
     inside = outside <= max(0, outside.min())  # at least one cell, wherever a failed match has put the object

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 
 import numpy as np
@@ -12,21 +12,20 @@ from ..example import Example
 from ..pictures import Picture, describe, load_grey, load_pixels
 from ..pyramid import Pyramid
 from ..results import Labeling, Match
-from ..solvers import solve
+from ..solvers import SolverSettings, solve
 from ..solvers.catalogue import check_solver
-from ..warp import Warp, size_and_angle
+from ..warp import Warp
 from ..wavelet_network import WaveletNetwork, fit_network, reposition
 from .adaptive import AdaptiveLabeller
 from .atlas import Atlas
 from .numbering import shared_numbering
 from .paper import RegionGraph, RegionProblem, model_graph, region_problem
-from .window import Window
 
 METHODS = ("elastic", "regions")
 ROUGH_SOURCES = ("elastic", "wavelet-network")
 
-# However a warp has stretched the object, a window has at most this many times its example's cells.
-MOST_GROWTH = 4
+# In the default, one descent settles all but a few regions, so `auto` needs few of its rounds.
+QUICK = SolverSettings(effort=0.2)
 
 
 def check_options(
@@ -73,10 +72,10 @@ class PartsModel:
             posed = self.region_problem(pixels, match, rough, unlabelled_cost)
             parts, regions = posed.parts(solve(posed.problem, solver, rng).labels), posed.regions
         else:
+            earlier = previous and (previous.parts, lambda points: previous.match.warp(match.warp.inverse(points)))
+            run = partial(solve, solver=solver, rng=rng, settings=QUICK if solver == "auto" else None)
             warps = self._warps(pixels, match, rough)
-            window = self._window(pixels, warps)
-            earlier = None if previous is None else _carried(previous, match, window)
-            parts, regions = self._labeller.label(pixels, window, warps, earlier, solver, unlabelled_cost, rng)
+            parts, regions = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost)
         return Labeling(parts, match, self.numbering.names, self.numbering.palette, regions)
 
     def region_problem(
@@ -86,7 +85,7 @@ class PartsModel:
         check_options(rough=rough, unlabelled_cost=unlabelled_cost)
         pixels = load_pixels(picture)
         warps = self._warps(pixels, match, rough)
-        return region_problem(pixels, self._window(pixels, warps), self._atlases, self._graphs, warps, unlabelled_cost)
+        return region_problem(pixels, self._atlases, self._graphs, warps, unlabelled_cost)
 
     @cached_property
     def _labeller(self) -> AdaptiveLabeller:
@@ -108,17 +107,3 @@ class PartsModel:
         return [
             reposition(network, grey, warp.matrix).warp for network, warp in zip(self._networks, warps, strict=True)
         ]
-
-    def _window(self, pixels: np.ndarray, warps: list[Warp]) -> Window:
-        outline = np.vstack([atlas.outline(warp) for atlas, warp in zip(self._atlases, warps, strict=True)])
-        first = self._atlases[0].window
-        window = Window.around(outline, first.step * size_and_angle(warps[0].matrix)[0], pixels.shape)
-        excess = math.prod(window.shape) / (MOST_GROWTH * math.prod(first.shape))
-        return window if excess <= 1 else Window.around(outline, window.step * math.sqrt(excess), pixels.shape)
-
-
-def _carried(previous: Labeling, match: Match, window: Window) -> np.ndarray:
-    """The part that each of the window's cells had in the previous frame."""
-    places = window.sources(lambda points: previous.match.warp(match.warp.inverse(points)))
-    x, y = np.rint(places).astype(int).clip(0, np.array(previous.parts.shape[::-1]) - 1).transpose(2, 0, 1)
-    return previous.parts[y, x]

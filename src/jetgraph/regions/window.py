@@ -10,6 +10,8 @@ from PIL import Image
 from ..pictures import brightness_range, load_colour
 from ..pyramid import Pyramid
 
+PointMap = Callable[[np.ndarray], np.ndarray]
+
 # A warp is smooth, so it is computed only at every so many cells.
 WARP_STRIDE = 4
 
@@ -80,12 +82,17 @@ class Window:
         labels[self.slices] = _nearest(cells.astype(np.int32), (self.height, self.width))
         return labels
 
-    def sources(self, to_source: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def sources(self, to_source: PointMap) -> np.ndarray:
         """(rows, columns, 2): where a smooth map of the picture's (..., 2) points puts each cell."""
         y, x = np.mgrid[tuple(slice(0, side + WARP_STRIDE, WARP_STRIDE) for side in self.shape)]
         coarse = to_source(np.stack([x, y, np.ones_like(x)], axis=-1) @ self.matrix[:2].T).astype(np.float32)
         to_coarse = np.diag([1 / WARP_STRIDE, 1 / WARP_STRIDE, 1])
         return np.stack([Pyramid(coarse[..., axis]).sample(to_coarse, self.shape) for axis in range(2)], axis=-1)
+
+    def carry(self, labels: np.ndarray, to_source: PointMap) -> np.ndarray:
+        """Another picture's labels at the cells' `sources`."""
+        x, y = np.rint(self.sources(to_source)).astype(int).transpose(2, 0, 1)
+        return labels[y.clip(0, labels.shape[0] - 1), x.clip(0, labels.shape[1] - 1)]
 
 
 def _nearest(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
