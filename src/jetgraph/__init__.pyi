@@ -1,6 +1,8 @@
+from .batch import map_pictures as map_pictures
 from .checking import Check as Check
 from .checking import advise as advise
 from .checking import check_examples as check_examples
+from .comparison import compare as compare
 from .diffusion import DiffusionSettings as DiffusionSettings
 from .errors import InputError as InputError
 from .example import Example as Example

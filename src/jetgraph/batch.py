@@ -48,7 +48,7 @@ def map_pictures(
 
     With a `distributed.Client` the work goes to its workers, which must see the pictures under the same paths.
     """
-    return _outcomes(function, find_pictures(paths), client)
+    return outcomes(function, find_pictures(paths), client)
 
 
 def attempt(function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
@@ -64,11 +64,12 @@ def attempt(function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
     return Outcome(picture, error=message if message.startswith(str(picture)) else f"{picture}: {message}")
 
 
-def _outcomes(function: Callable[[Path], Value], pictures: Sequence[Path], client: Any) -> Iterator[Outcome[Value]]:
+def outcomes(function: Callable[[Path], Value], pictures: Sequence[Path], client: Any) -> Iterator[Outcome[Value]]:
+    """`attempt` on each picture, in order."""
     # Workers have working folders of their own.
     sent = pictures if client is None else [picture.absolute() for picture in pictures]
-    outcomes = (imap if len(sent) > 1 else parallel_map)(partial(attempt, function), sent, client)
-    for picture, outcome in zip(pictures, outcomes, strict=True):
+    done = (imap if len(sent) > 1 else parallel_map)(partial(attempt, function), sent, client)
+    for picture, outcome in zip(pictures, done, strict=True):
         yield Outcome(picture, outcome.value, outcome.error)
 
 
@@ -158,7 +159,7 @@ def run_job(
     """Run `job` on each picture's pixels, write its files, and yield its records with the key `image` added."""
     if journal:
         journal.start()
-    fresh = _outcomes(partial(_run_one, job), [picture for picture in stems if picture not in (journal or ())], client)
+    fresh = outcomes(partial(_run_one, job), [picture for picture in stems if picture not in (journal or ())], client)
     for picture, stem in stems.items():
         if journal and picture in journal:
             records = journal.records(picture)

@@ -7,7 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar
 
 from .errors import InputError
@@ -47,7 +47,8 @@ def imap(function: Callable[[Item], Result], items: Iterable[Item], client: Any 
     elif (threads := thread_count()) == 1 or getattr(_worker, "inside", False):
         yield from map(function, items)
     else:
-        yield from _in_order(partial(_pool(threads, os.getpid()).submit, function), items, lambda: threads)
+        pool = _pool(threads, os.getpid())
+        yield from _in_order(lambda item: pool.submit(function, item), items, lambda: threads)
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], client: Any = None) -> list[Result]:

@@ -155,6 +155,8 @@ def test_scales(tmp_path, write):
     pictures = [tmp_path / name for name in ("a/1.jpg", "b/1.jpg", "2.jpg", "3.jpg")]
     path = write("scales.csv", "Image;Scale\nb\\1.jpg;0,5\nC:\\old\\2.jpg;2e-3\n3.jpg;\n")
     assert read_scales(path, pictures) == {pictures[1]: 0.5, pictures[2]: 0.002}
+    path = write("scales.tps", "LM=0\nIMAGE=C:\\old\\a\\1.JPG\nSCALE=0,25\nLM=0\nID=3\nSCALE=4\nLM=0\nID=2\n")
+    assert read_scales(path, pictures) == {pictures[0]: 0.25, pictures[3]: 4}
     with pytest.raises(InputError, match=r"line 2: 1\.jpg could be"):
         read_scales(write("scales.csv", "image,scale\n1.jpg,1\n"), pictures)
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from .. import __version__
+from ..errors import InputError
 from ..files import check_outputs, output_stems
 from . import options
 from .printing import Column, Printer, complain, counted, note, progress, text_column
@@ -39,16 +40,35 @@ def collect_pictures(paths: Iterable[Path]) -> list[Path]:
     return pictures
 
 
+def named_pictures(paths: Iterable[Path]) -> dict[Path, str]:
+    """The pictures that `PATH...` stands for, each with its subject: the sub-folder it lies in, or else its stem."""
+    names: dict[Path, str] = {}
+    numbered: dict[str, Path] = {}
+    for path in paths:
+        for picture in collect_pictures([path]):
+            folders = picture.relative_to(path).parts[:-1]
+            names.setdefault(picture, folders[0] if folders else picture.stem)
+            if folders or not any(map(str.isdigit, picture.stem)):
+                continue
+            # ann/1.jpg and bob/1.jpg are two subjects, and must not merge into one called 1.
+            if (first := numbered.setdefault(picture.stem, picture)).parent.resolve() != picture.parent.resolve():
+                raise InputError(
+                    f"{first} and {picture} would both be called {picture.stem!r}; give the folder above theirs, "
+                    "which names them after their folders, or enrol each subject with --name."
+                )
+    return names
+
+
 @dataclass
 class FolderRun:
     """One run of a command over pictures: `collect`, then `prepare`, then `records`."""
 
     settings: dict[str, Any]
     as_json: bool
-    overlay: Path | None
     force: bool
     resume: bool
     scheduler: str | None
+    overlay: Path | None = None
     stems: dict[Path, str] = field(default_factory=dict)
     """Each picture, with the unique name of its outputs."""
     failures: int = 0
@@ -87,10 +107,11 @@ class FolderRun:
         job: "Callable[[np.ndarray], Output]",
         columns: Sequence[Column],
         shown: "Callable[[Record], Record]" = lambda record: {},
+        amend: "Callable[[Record], Record]" = lambda record: record,
     ) -> "Iterator[Record]":
         """Run `job`, which must be picklable, on each picture's pixels; print its records and yield them.
 
-        `shown` gives values for the table alone.
+        `shown` gives values for the table alone. `amend` rewrites a record, which by then names its `image`.
         """
         from ..batch import run_job
 
@@ -100,11 +121,14 @@ class FolderRun:
         with options.connected(self.scheduler) as client:
             for outcome in progress(run_job(job, self.stems, self.journal, client), len(self.stems), "Pictures"):
                 if outcome.error:
-                    self.failures += 1
-                    complain(outcome.error)
-                for record in outcome.value or ():
+                    self.fail(outcome.error)
+                for record in map(amend, outcome.value or ()):
                     print_record(record, shown(record))
                     yield record
+
+    def fail(self, message: str) -> None:
+        self.failures += 1
+        complain(message)
 
     def _journal_path(
         self, outputs: Sequence[Path], per_picture: Sequence[tuple[Path, str]], settings: dict[str, Any]
@@ -124,21 +148,24 @@ class FolderRun:
 
 SHARED = {
     "as_json": (options.Json, False),
-    "overlay": (options.Overlay, None),
     "force": (options.Force, False),
     "resume": (options.Resume, False),
     "scheduler": (options.Scheduler, None),
 }
 
+# For the commands whose results can be drawn.
+DRAWING = {"overlay": (options.Overlay, None)}
 
-def folder_command(command: Callable[..., None]) -> Callable[..., None]:
+
+def folder_command(command: Callable[..., None], draws: bool = True) -> Callable[..., None]:
     """Give a command, whose first parameter is a `FolderRun`, the shared options and the exit status for failures."""
+    common: dict[str, tuple[Any, Any]] = {**(DRAWING if draws else {}), **SHARED}
 
     @functools.wraps(command)
     def run_command(**arguments: Any) -> None:
-        shared = {name: arguments.pop(name) for name in SHARED}
+        shared = {name: arguments.pop(name) for name in common}
         # More pictures may be added to a run that is resumed, but nothing else may change.
-        settings = {**arguments, "paths": None, "overlay": shared["overlay"], "command": command.__module__}
+        settings = {**arguments, "paths": None, "overlay": shared.get("overlay"), "command": command.__module__}
         run = FolderRun(settings, **shared)
         try:
             command(run, **arguments)
@@ -156,7 +183,7 @@ def folder_command(command: Callable[..., None]) -> Callable[..., None]:
     own = list(inspect.signature(command).parameters.values())[1:]
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-        for name, (annotation, default) in SHARED.items()
+        for name, (annotation, default) in common.items()
     ]
     run_command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     run_command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ Scale = Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="Search only
 Angle = Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="Search only these degrees, counter-clockwise.")]
 Mirror = Annotated[bool, typer.Option("--mirror", help="Search for the mirror image too.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="'elastic' (the default), or 'diffusion' (1990).")]
+Device = Annotated[str | None, typer.Option(metavar="NAME", help="'cpu' (the default), or 'cuda' for an NVIDIA GPU.")]
 Pictures = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the annotations' pictures are.")]
 Unrotated = Annotated[
     bool, typer.Option("--unrotated", help="Annotation files count in the stored pixels, ignoring EXIF orientation.")
@@ -63,9 +65,11 @@ def search_options(scale: str | None, angle: str | None, mirror: bool) -> dict[s
 
     options: dict[str, Any] = {"mirror": True} if mirror else {}
     if scale is not None:
-        options["scale"] = checked_range("--scale", parse_numbers(scale, "--scale", "LOW,HIGH"), above=0)
+        low, high = parse_numbers(scale, "--scale", "LOW,HIGH")
+        options["scale"] = checked_range("--scale", (low, high), above=0)
     if angle is not None:
-        options["angle"] = checked_range("--angle", parse_numbers(angle, "--angle", "LOW,HIGH"))
+        low, high = parse_numbers(angle, "--angle", "LOW,HIGH")
+        options["angle"] = checked_range("--angle", (low, high))
     return options
 
 
@@ -76,6 +80,15 @@ def given(**options: Any) -> dict[str, Any]:
 
 def example_files(examples: "list[Example]") -> list[Path]:
     return [Path(example.picture) for example in examples if isinstance(example.picture, str | Path)]
+
+
+def examples_by_file(examples: "list[Example]") -> "dict[Path, list[Example]]":
+    """The examples in each picture file, under its resolved path."""
+    marked = defaultdict(list)
+    for example in examples:
+        if isinstance(example.picture, str | Path):
+            marked[Path(example.picture).resolve()].append(example)
+    return marked
 
 
 def match_record(match: "Match") -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """Annotation files, one module a format. The only place where y is flipped or an origin shifted."""
 
 from .annotation import Annotation
-from .csv import read_scales
 from .reading import annotation_files, is_annotation, read_annotations, read_examples, read_parts
-from .tables import csv_writer, write_csv
+from .scales import read_scales
+from .tables import csv_writer, write_csv, write_matrix
 from .writing import FORMATS, choose_format, landmark_files, write_landmarks
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "read_scales",
     "write_csv",
     "write_landmarks",
+    "write_matrix",
 ]

@@ -45,26 +45,13 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     return _read_long(table, locator) if {"x", "y"} <= keys else _read_wide(table, locator)
 
 
-def read_scales(path: Path, pictures: Sequence[Path]) -> dict[Path, float]:
-    """Each picture's units per pixel, from a table with the columns `image` and `units_per_pixel`."""
+def listed_scales(path: Path) -> list[tuple[str, str, float]]:
+    """(where, picture, units per pixel) from a table with the columns `image` and `units_per_pixel`."""
     table = read_table(
         path, lambda cells: _has(cells, PICTURE_KEYS) and _has(cells, SCALE_KEYS), "image,units_per_pixel"
     )
-    by_ending = defaultdict(list)
-    for picture in pictures:
-        parts = picture.absolute().parts
-        for start in range(len(parts)):
-            by_ending[Path(*parts[start:])].append(picture)
-    scales: dict[Path, float] = {}
-    names = _texts(table, *PICTURE_KEYS)
-    for (line, _), name, scale in zip(table.rows, names, _values(table, *SCALE_KEYS), strict=True):
-        written = Path(name.replace("\\", "/"))
-        found = by_ending.get(written) or by_ending.get(Path(written.name), [])
-        if len(found) > 1:
-            raise InputError(f"{table.where(line)}: {name} could be {found[0]} or {found[1]}; add its folder.")
-        if scale <= 0 or (found and scale > 0 and scales.setdefault(found[0], float(scale)) != scale):
-            raise InputError(f"{table.where(line)}: give {name} one scale, a positive number of units per pixel.")
-    return scales
+    places = (table.where(line) for line, _ in table.rows)
+    return list(zip(places, _texts(table, *PICTURE_KEYS), _values(table, *SCALE_KEYS).tolist(), strict=True))
 
 
 def _has(cells: list[str], keys: Iterable[str]) -> bool:

@@ -83,7 +83,7 @@ def write(annotations: Sequence[Annotation], folder: Path) -> str:
         box = ElementTree.SubElement(
             image, "box", {key: str(round(side)) for key, side in zip(BOX_KEYS, sides, strict=True)}
         )
-        for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])):
+        for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])).tolist():
             x, y = (str(round(value)) for value in annotation.landmarks[n])
             flags = {"manual": "1"} if annotation.is_manual(n) else {}
             ElementTree.SubElement(box, "part", {"name": escape(names[n]), "x": x, "y": y, **flags})

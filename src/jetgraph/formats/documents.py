@@ -14,7 +14,7 @@ from .numbers import LARGEST
 
 Kind = TypeVar("Kind")
 
-KIND_NAMES = {list: "a list", dict: "an object", str: "text"}
+KIND_NAMES: dict[type, str] = {list: "a list", dict: "an object", str: "text"}
 
 
 def read_json(path: Path) -> Any:

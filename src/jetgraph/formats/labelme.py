@@ -150,7 +150,7 @@ def write(annotations: list[Annotation], folder: Path, unrotated: bool) -> str:
     shapes = []
     for number, annotation in enumerate(annotations, 1):
         group = number if len(annotations) > 1 else None
-        for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])):
+        for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])).tolist():
             flags = {} if annotation.manual is None else {"manual": annotation.is_manual(n)}
             shapes.append(_entry("point", names[n], annotation.landmarks[n : n + 1], group, flags))
         for n, curve in enumerate(annotation.curves, 1):
@@ -159,7 +159,7 @@ def write(annotations: list[Annotation], folder: Path, unrotated: bool) -> str:
         if annotation.box:
             shapes.append(_entry("rectangle", "object", box_corners(annotation.box), group, {}))
     width, height = header.stored_size if unrotated else header.size
-    document = {"version": "5.0.0", "flags": {}, "shapes": shapes, "imagePath": reference(path, folder)}
+    document: dict[str, Any] = {"version": "5.0.0", "flags": {}, "shapes": shapes, "imagePath": reference(path, folder)}
     document |= {"imageData": None, "imageHeight": height, "imageWidth": width, "landmarkNames": names}
     scale = annotations[0].units_per_pixel
     return json_text(document | ({"unitsPerPixel": scale} if scale else {}))

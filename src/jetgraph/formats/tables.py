@@ -45,7 +45,7 @@ def row_writer(file: IO[str]) -> Callable[[Iterable[object]], None]:
 @contextmanager
 def csv_writer(path: PathLike, header: Sequence[str]) -> Iterator[Callable[[Iterable[object]], None]]:
     """Yield a function that writes one row. The file appears, whole, when the block ends."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with _draft(path) as file:
         write = row_writer(file)
         write(header)
         yield write
@@ -56,6 +56,21 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[obj
     with csv_writer(path, header) as write:
         for row in rows:
             write(row)
+
+
+def write_matrix(path: PathLike, names: Sequence[str], values: np.ndarray) -> None:
+    """Write a square table with the names along its top and down its side."""
+    with _draft(path) as file:
+        row_writer(file)(["image", *names])
+        writer = csv.writer(file)  # millions of numbers are too many for `format_cell`
+        for name, row in zip(names, values, strict=True):
+            writer.writerow([format_cell(name), *map("{:.5f}".format, row.tolist())])
+
+
+@contextmanager
+def _draft(path: PathLike) -> Iterator[IO[str]]:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        yield file
 
 
 def column_key(title: str) -> str:

@@ -41,8 +41,7 @@ class _Record:
 
 
 def read(path: Path, locator: Locator) -> list[Annotation]:
-    # tpsDig writes in the Windows code page. Only names can hold such bytes, and they pass through as they are.
-    records = _parse(read_bytes(path).decode("utf-8-sig", "surrogateescape"), path)
+    records = _parse(path)
     texts = (text for record in records for block in record.blocks for _, row in block.rows for text in row)
     number = NumberReader(texts, ".")
     shapes = [[_points(block, number) for block in record.blocks] for record in records]
@@ -51,7 +50,14 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     return [_annotation(record, blocks, path, locator) for record, blocks in zip(records, shapes, strict=True)]
 
 
-def _parse(text: str, path: Path) -> list[_Record]:
+def listed_scales(path: Path) -> list[tuple[str, str, float]]:
+    """(where, picture, units per pixel) of each specimen, marked or not."""
+    return [(record.blocks[0].where, unescape(_name(record)), _scale(record) or np.nan) for record in _parse(path)]
+
+
+def _parse(path: Path) -> list[_Record]:
+    # tpsDig writes in the Windows code page. Only names can hold such bytes, and they pass through as they are.
+    text = read_bytes(path).decode("utf-8-sig", "surrogateescape")
     records: list[_Record] = []
     block = None
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
@@ -119,16 +125,22 @@ def _are_aligned(shapes: list[np.ndarray]) -> bool:
     )
 
 
+def _name(record: _Record) -> str:
+    if name := record.keys.get("IMAGE") or record.keys.get("ID"):
+        return name
+    raise InputError(f"{record.blocks[0].where}: the specimen names no picture; add a line IMAGE= with its file name.")
+
+
+def _scale(record: _Record) -> float | None:
+    text = record.keys.get("SCALE", "").replace(",", ".")
+    return None if text.casefold() in MISSING else NumberReader([], None)(text, record.blocks[0].where) or None
+
+
 def _annotation(record: _Record, blocks: list[np.ndarray], path: Path, locator: Locator) -> Annotation:
-    where = record.blocks[0].where
-    name = record.keys.get("IMAGE") or record.keys.get("ID")
-    if not name:
-        raise InputError(f"{where}: the specimen names no picture; add a line IMAGE= with its file name.")
+    name = _name(record)
     if not all(np.isnan(points).all() for points in blocks):
         height = _height(locator.header(name, path), locator.unrotated)
         blocks = [_flipped(points, height) for points in blocks]
-    scale = record.keys.get("SCALE", "").replace(",", ".")
-    units_per_pixel = None if scale.casefold() in MISSING else NumberReader([], None)(scale, where) or None
     names, manual = None, None
     if found := COMMENT.fullmatch(record.keys.get("COMMENT", "")):
         names = tuple(map(unescape, found["names"].split(",")))
@@ -138,7 +150,7 @@ def _annotation(record: _Record, blocks: list[np.ndarray], path: Path, locator: 
         blocks[0],
         names if names and len(names) == len(blocks[0]) else None,
         tuple(blocks[1:]),
-        units_per_pixel=units_per_pixel,
+        units_per_pixel=_scale(record),
         manual=manual if manual is not None and len(manual) == len(blocks[0]) and manual.any() else None,
     )
 

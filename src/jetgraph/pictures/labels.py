@@ -189,7 +189,7 @@ def _paints(colours: np.ndarray, counts: np.ndarray, is_solid: np.ndarray, name:
             continue
         if kept and not is_solid[index] and _distance_from_blends(colours[index], colours[kept]) <= NOISE:
             continue
-        kept.append(index)
+        kept.append(int(index))
         _check_count(len(kept), name)
     return sorted(kept) or list(range(len(colours)))
 

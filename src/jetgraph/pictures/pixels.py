@@ -58,7 +58,7 @@ def load_grey(picture: Picture) -> np.ndarray:
     """Contiguous, writeable float32 H×W brightness, on the scale that the picture has."""
     pixels = load_pixels(picture)
     if pixels.ndim == 2:
-        return np.require(pixels, np.float32, "CW")
+        return np.require(pixels, np.float32, ("C", "W"))
     grey = np.empty(pixels.shape[:2], np.float32)
     if pixels.dtype == np.uint8 and pixels.shape[2] == 3 and pixels.flags.c_contiguous:
         values = pixels.reshape(-1)

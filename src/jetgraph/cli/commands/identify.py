@@ -26,15 +26,16 @@ def command(
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many names of the ranking to print.")] = 5,
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Match every entry, with no shortlist.")] = False,
     method: options.Method = None,
+    device: options.Device = None,
 ) -> None:
     """Say which of the gallery's entries each picture shows."""
     from ...gallery import Gallery
 
-    opened = Gallery(gallery, create=False, **options.given(method=method))
-    run.collect(paths)
-    run.prepare([gallery])
-    for _ in run.records(partial(_identify, opened, exhaustive, top), COLUMNS, _runners_up):
-        pass
+    with Gallery(gallery, create=False, **options.given(method=method, device=device)) as opened:
+        run.collect(paths)
+        run.prepare([gallery])
+        for _ in run.records(partial(_identify, opened, exhaustive, top), COLUMNS, _runners_up):
+            pass
 
 
 def _identify(gallery: "Gallery", exhaustive: bool, top: int, pixels: "np.ndarray") -> "Output":

@@ -1,0 +1,208 @@
+"""`jetgraph landmarks`"""
+
+import math
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...errors import InputError
+from .. import options
+from ..folders import FolderRun, folder_command
+from ..leave_one_out import print_check
+from ..printing import Column, counted, note
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ...batch import Output, Record
+    from ...example import Example
+    from ...formats import Annotation
+    from ...model import Model
+
+COLUMNS = [Column("found"), Column("score", 3), Column("reliability", 2), Column("remark")]
+
+# A remark names this many landmarks at most.
+DOUBTFUL_SHOWN = 3
+
+OutputPath = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="OUT", help="Ends in .tps, .csv, .json (COCO), .xml or .pts.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="tps, csv, csv-wide, imagej, coco, dlib; labelme or pts (OUT is a folder)."),
+]
+Check = Annotated[bool, typer.Option("--check", help="Measure the error on the examples, leaving one out in turn.")]
+Units = Annotated[float | None, typer.Option(metavar="NUMBER", help="The physical scale of all the pictures.")]
+Scales = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Each picture's scale: a CSV of image,units_per_pixel, or a TPS.")
+]
+
+
+@folder_command
+def command(
+    run: FolderRun,
+    annotations: Annotated[
+        Path, typer.Argument(metavar="ANNOTATIONS", help="The marked examples: a landmark file, or a folder of them.")
+    ],
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", readable=False, help="Pictures, or folders of them.")
+    ] = None,
+    output: OutputPath = None,
+    format: Format = None,
+    pictures: options.Pictures = None,
+    unrotated: options.Unrotated = False,
+    check: Check = False,
+    units_per_pixel: Units = None,
+    scales: Scales = None,
+    advice: Annotated[int, typer.Option(min=0, metavar="N", help="How many pictures to suggest marking next.")] = 5,
+    scale: options.Scale = None,
+    angle: options.Angle = None,
+    mirror: options.Mirror = False,
+    method: options.Method = None,
+) -> None:
+    """Place the examples' landmarks in other pictures."""
+    from ...formats import annotation_files, choose_format, landmark_files, read_examples, write_landmarks
+    from ...model import Model
+
+    if not (paths and output) and not (check and not output):
+        raise InputError("Give the pictures to mark and -o OUT, or --check to measure the examples alone.")
+    search, by_method = options.search_options(scale, angle, mirror), options.given(method=method)
+    examples = read_examples(annotations, pictures, unrotated=unrotated, require_pictures=True)
+    if examples[0].landmarks is None and not examples[0].curves:
+        raise InputError(f"{annotations}: it has boxes or areas but no landmarks; mark points in at least one picture.")
+    if not paths or not output:
+        print_check(examples, search | by_method, run.as_json)
+        if paths:
+            note("Only the examples were checked; add -o OUT to mark the pictures.")
+        return
+    format, targets = choose_format(output, format), run.collect(paths)
+    own = _own_examples(examples, targets)
+    units = _units(targets, own, units_per_pixel, scales)
+    inputs = [*annotation_files(annotations), *options.example_files(examples), *filter(None, [scales])]
+    run.prepare(inputs, list(dict.fromkeys(landmark_files(output, targets, format).values())))
+    model = Model(examples, **by_method)
+    if check:
+        print_check(examples, search | by_method, run.as_json)
+    results = _Results(own, units, model.landmark_names)
+    columns = [*COLUMNS[:-1], Column("mirrored"), COLUMNS[-1]] if mirror else COLUMNS
+    for _ in run.records(partial(_place, model, search), columns, _remark, results.add):
+        pass
+    if results.annotations:
+        write_landmarks(output, results.annotations, format, unrotated=unrotated, force=run.force)
+        _note_losses(output, format, examples, bool(units))
+        results.summarise(output, advice)
+
+
+def _own_examples(examples: "list[Example]", pictures: list[Path]) -> "dict[Path, Example]":
+    """The pictures that are themselves marked, with one specimen."""
+    marked = options.examples_by_file(examples)
+    return {picture: found[0] for picture in pictures if len(found := marked.get(picture.resolve(), [])) == 1}
+
+
+def _units(
+    pictures: list[Path], own: "dict[Path, Example]", everywhere: float | None, file: Path | None
+) -> dict[Path, float]:
+    """A scale for every picture or for none: a mixture would pass pixels for millimetres."""
+    from ...formats import read_scales
+
+    if everywhere is not None and not 0 < everywhere < math.inf:
+        raise InputError(f"--units-per-pixel is {everywhere}; give a positive number.")
+    units = dict.fromkeys(pictures, everywhere) if everywhere else {}
+    if file is not None:
+        units |= {picture: example.units_per_pixel for picture, example in own.items() if example.units_per_pixel}
+        units |= read_scales(file, pictures)
+        for picture in (picture for picture in pictures if picture not in units):
+            raise InputError(f"{file}: it has no scale for {picture}; add one, or give the rest --units-per-pixel.")
+    return units
+
+
+def _place(model: "Model", search: dict[str, Any], pixels: "np.ndarray") -> "Output":
+    from ...batch import Output
+    from ...formats import Annotation
+
+    match = model.match(pixels, **search)
+    placed = Annotation.from_match(match)
+    points = {key: getattr(placed, key) for key in ("landmarks", "confidence", "curves")}
+    record = {**options.match_record(match), "landmark_names": placed.names, **points, "appearance": match.appearance}
+    return Output([record], result=match)
+
+
+class _Results:
+    """Gathers the records as annotations. A picture that the user marked keeps her points."""
+
+    def __init__(self, own: "dict[Path, Example]", units: dict[Path, float], names: tuple[str, ...]) -> None:
+        self._own, self._units, self._names = own, units, names or None
+        self.annotations: list[Annotation] = []
+        self._placed: list[Any] = []
+
+    def add(self, record: "Record") -> "Record":
+        import numpy as np
+
+        from ...batch import plain
+        from ...formats import Annotation
+
+        picture, appearance = Path(record["image"]), np.array(record.pop("appearance"), np.float32)
+        record |= {"manual": picture in self._own, "units_per_pixel": self._units.get(picture)}
+        manual = None
+        if example := self._own.get(picture):
+            marked = Annotation.from_example(example)
+            manual = ~np.isnan(marked.landmarks[:, 0])
+            record |= {"found": True, "reliability": 1.0, "confidence": plain(np.where(manual, 1.0, np.nan))}
+            record |= plain({"landmarks": marked.landmarks, "curves": marked.curves})
+        else:
+            judged = {key: record[key] for key in ("found", "reliability")}
+            self._placed.append(SimpleNamespace(picture=picture, appearance=appearance, **judged))
+        self.annotations.append(
+            Annotation(
+                picture,
+                np.array(record["landmarks"], float).reshape(-1, 2),
+                self._names,
+                tuple(np.array(curve, float) for curve in record["curves"]),
+                units_per_pixel=record["units_per_pixel"],
+                confidence=np.array(record["confidence"], float),
+                manual=manual,
+                reliability=record["reliability"],
+            )
+        )
+        return record
+
+    def summarise(self, output: Path, advice: int) -> None:
+        from ...checking import advise
+        from ...results import RELIABLE
+
+        missed = sum(not placed.found for placed in self._placed)
+        doubtful = sum(placed.found and placed.reliability < RELIABLE for placed in self._placed)
+        note(f"Wrote {counted(len(self.annotations), 'picture')} to {output}.")
+        if missed:
+            note(f"The object was not found in {counted(missed, 'picture')}; the points there are written as missing.")
+        if doubtful:
+            note(f"Look at the {counted(doubtful, 'picture')} with a reliability below {RELIABLE}.")
+        if advice and len(self._placed) > 1:
+            note("To improve the model most, mark these next and add them to the examples:")
+            for index in advise(self._placed, min(advice, len(self._placed) // 2)):
+                note(f"  {self._placed[index].picture}")
+
+
+def _remark(record: "Record") -> "Record":
+    from ...results import RELIABLE
+
+    if record["manual"] or not record["found"]:
+        return {"remark": "your own marks" if record["manual"] else "points missing"}
+    trusts = zip(record["confidence"], record["landmark_names"], strict=True)
+    doubtful = [name for _, name in sorted(pair for pair in trusts if pair[0] is not None and pair[0] < RELIABLE)]
+    more = f" and {len(doubtful) - DOUBTFUL_SHOWN} more" if len(doubtful) > DOUBTFUL_SHOWN else ""
+    return {"remark": f"check {', '.join(doubtful[:DOUBTFUL_SHOWN])}{more}" if doubtful else ""}
+
+
+def _note_losses(output: Path, format: str, examples: "list[Example]", has_units: bool) -> None:
+    from ...formats.writing import HOLD_CURVES, HOLD_SCALE
+
+    if any(example.curves for example in examples) and format not in HOLD_CURVES:
+        note(f"{output} lacks the curves, which its format cannot hold; these can: {', '.join(HOLD_CURVES)}.")
+    if has_units and format not in HOLD_SCALE:
+        note(f"{output} is in pixels: its format cannot hold a scale; these can: {', '.join(HOLD_SCALE)}.")
+    elif not has_units and any(example.units_per_pixel for example in examples):
+        note(f"The examples have a scale, but {output} is in pixels; pass --units-per-pixel or --scales to add one.")

@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from jetgraph.pictures import load_grey
+from tests.cli.running import run
+from tests.samples import FACE_BOX, STORED, other, portrait, save
+
+BOX = "--box", ",".join(map(str, FACE_BOX))
+
+
+def test_found_and_not_found_with_overlays_and_crops(study):
+    save(Path("moved/4.png"), other("grass"))
+    result = run("find", "face.png", "moved", *BOX, "--json", "--overlay", "seen", "--crops", "cut")
+    assert (result.status, [record["found"] for record in result.records]) == (0, [True, True, True, False])
+    for number, record in enumerate(result.records[:3], 1):
+        assert record["image"] == f"moved/{number}.png"
+        assert record["box"] == pytest.approx(np.add(FACE_BOX, (10 * number, 2, 0, 0)), abs=1)
+    assert len(list(Path("seen").iterdir())) == 4
+    assert sorted(path.name for path in Path("cut").iterdir()) == ["1.crop.png", "2.crop.png", "3.crop.png"]
+    assert np.abs(load_grey("cut/3.crop.png") - load_grey(portrait()[22:88, 34:92])).mean() < 3
+
+
+def test_the_table_shows_no_guess(study):
+    header, found, absent = run(
+        "find", "face.png", "moved/1.png", save(Path("x.png"), other("grass")), *BOX
+    ).out.splitlines()
+    assert header.split() == ["image", "found", "score", "box", "scale", "angle"]
+    assert found.split()[3] == "44,24,58,66"
+    assert absent.split()[3:] == ["-", "-", "-"]
+
+
+def test_every_instance(study):
+    save(Path("two.png"), np.hstack([portrait(), portrait()]))
+    result = run("find", "face.png", "two.png", *BOX, "--all", "--json", "--crops", "cut")
+    assert sorted(round(record["box"][0]) for record in result.records) == [34, 178]
+    assert Path("cut/two.crop2.png").exists()
+    Path("cut/two.crop.png").unlink()
+    assert "two.crop2.png: the file exists" in run("find", "face.png", "two.png", "--all", "--crops", "cut").err
+
+
+def test_a_picture_gives_the_same_answer_however_it_is_saved(study):
+    pixels = portrait(20, 2)
+    for orientation in STORED:
+        save(Path(f"forms/{orientation}.png"), pixels, orientation)
+    tifffile.imwrite("forms/12 bits é.TIF", pixels.astype(np.uint16) * 16, byteorder=">")
+    tifffile.imwrite("forms/float 翅.tif", np.float32(pixels / 255), photometric="rgb")
+    for mode, name in ("CMYK", "cmyk.tif"), ("RGBA", "alpha.png"), ("RGB", "a.bmp"):
+        Image.fromarray(pixels).convert(mode).save(f"forms/{name}")
+    clean, *others = run("find", "face.png", "moved/2.png", "forms", *BOX, "--json").records
+    assert len(others) == 13
+    for record in others:
+        assert [record["score"], *record["box"]] == pytest.approx([clean["score"], *clean["box"]], abs=1e-3)

@@ -1,0 +1,107 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from jetgraph import Example, read_examples, write_landmarks
+from jetgraph.formats import read_annotations
+from tests.cli.running import run
+from tests.samples import FACE_NAMES, FACE_POINTS, other, portrait, save
+
+
+@pytest.mark.parametrize(
+    "output",
+    [["o.tps"], ["deep/o.CSV"], ["o.json"], ["o.xml"], ["o", "--format", "labelme"], ["o.csv", "--format", "csv-wide"]],
+    ids=" ".join,
+)
+def test_points_are_placed_or_missing_in_every_format(study, output):
+    save(Path("moved/4.png"), other("grass"))
+    result = run("landmarks", "face.tps", "moved", "--json", "-o", *output)
+    *found, absent = read_annotations(output[0])
+    assert (result.status, len(found)) == (0, 3)
+    for number, annotation in enumerate(found, 1):
+        assert annotation.path.samefile(f"moved/{number}.png")
+        assert annotation.names == FACE_NAMES
+        assert annotation.landmarks == pytest.approx(np.add(FACE_POINTS, (10 * number, 2)), abs=0.8)
+        assert annotation.units_per_pixel is None
+    assert np.isnan(absent.landmarks).all()
+    assert result.records[-1]["landmarks"] == [[None, None]] * 6
+    assert "not found in 1 picture" in result.err and "is in pixels" in result.err
+    assert "moved/4.png" in result.err.partition("mark these next")[2]
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 50), st.integers(0, 4), st.integers(1, 8))
+def test_moving_a_picture_moves_the_answer(study, right, down, orientation):
+    save(Path("a.png"), portrait(right, down), orientation)
+    assert run("landmarks", "face.tps", "a.png", "-o", "a.pts", "--force").status == 0
+    assert read_examples("a.pts")[0].landmarks == pytest.approx(np.add(FACE_POINTS, (right, down)), abs=0.3)
+
+
+def test_a_marked_picture_keeps_its_marks_and_curves_are_carried(study):
+    points = np.vstack([FACE_POINTS[:5], (np.nan, np.nan)])
+    write_landmarks("curve.tps", [Example("face.png", points, curves=[FACE_POINTS[3:]])])
+    result = run("landmarks", "curve.tps", "face.png", "moved/1.png", "-o", "out.tps")
+    own, placed = read_annotations("out.tps")
+    np.testing.assert_equal(own.landmarks, points)
+    assert (own.manual.tolist(), placed.manual) == ([True] * 5 + [False], None)
+    assert placed.curves[0] == pytest.approx(np.add(FACE_POINTS[3:], (10, 2)), abs=0.5)
+    assert "your own marks" in result.out
+    assert "lacks the curves" in run("landmarks", "curve.tps", "moved/1.png", "-o", "out.xml").err
+
+
+def test_every_picture_has_a_scale_or_none_has(study):
+    def scales(*options):
+        result = run("landmarks", "face.tps", "face.png", "moved", "-o", "out.tps", "--force", *options)
+        return result.err if result.status else [example.units_per_pixel for example in read_examples("out.tps")]
+
+    Path("scales.csv").write_text("image;units_per_pixel\n1.png;0,1\n2.png;0,2\n")
+    assert scales() == [None] * 4
+    assert "scales.csv: it has no scale for moved/3.png" in scales("--scales", "scales.csv")
+    assert scales("--scales", "scales.csv", "--units-per-pixel", 3) == [0.5, 0.1, 0.2, 3]
+    assert "positive" in scales("--units-per-pixel", 0)
+
+
+def test_the_check_finds_a_planted_error(study):
+    shapes = [np.add(FACE_POINTS, (10 * number, 2)) for number in (1, 2, 3)]
+    shapes[2][5, 1] += 6
+    write_landmarks("three.csv", [Example(f"moved/{n}.png", shape) for n, shape in enumerate(shapes, 1)])
+    *each, summary = run("landmarks", "three.csv", "--check", "--json").records
+    assert each[2]["error"] == pytest.approx(1, abs=0.15)
+    assert each[2]["relative_error"] == pytest.approx(each[2]["error"] / np.hypot(21, 42))
+    assert summary["error"] == pytest.approx(np.mean([record["error"] for record in each]))
+    assert summary["variance_ratio"] > 0
+    result = run("landmarks", "three.csv", "face.png", "--check", "-o", "out.csv")
+    assert "The worst landmark is 6" in result.out and "variance" in result.out
+    assert Path("out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["face.tps", "moved"], "-o OUT"),
+        (["face.tps", "--check"], "two or more"),
+        (["face.tps", "moved", "-o", "out.xlsx"], "names no format"),
+        (["face.png", "moved", "-o", "out.csv"], "format is unknown"),
+        (["boxes.csv", "moved", "-o", "out.csv"], "no landmarks"),
+        (["lost.csv", "moved", "-o", "out.csv"], "--pictures"),
+    ],
+)
+def test_bad_calls(study, arguments, message):
+    Path("boxes.csv").write_text("image,x,y,width,height\nface.png,30,20,60,60\n")
+    Path("lost.csv").write_text("image,x,y\nlost.png,30,20\n")
+    result = run("landmarks", *arguments)
+    assert result.status == 2
+    assert message in result.err
+
+
+@pytest.mark.data
+def test_wings_from_one_example(data, tmp_path):
+    first, *others = read_examples(data / "wings/wings.tps")[:9]
+    write_landmarks(tmp_path / "one.tps", [first])
+    assert run("landmarks", tmp_path / "one.tps", *(e.picture for e in others), "-o", tmp_path / "all.tps").status == 0
+    placed = read_examples(tmp_path / "all.tps")
+    errors = [np.linalg.norm(a.landmarks - b.landmarks, axis=1) for a, b in zip(placed, others, strict=True)]
+    assert np.mean(errors) < 4
