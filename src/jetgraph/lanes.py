@@ -8,7 +8,7 @@ and are not checked.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -105,6 +105,11 @@ def _operation(result: Any, operands: tuple[Any, ...], build: Callable[..., Any]
     return intrinsic(by_count[len(operands)])
 
 
+def shuffler(order: Sequence[int]) -> Any:
+    """An operation on two vectors that picks these sixteen of their thirty-two lanes."""
+    return _operation(_lanes, (_lanes, _lanes), lambda builder, a, b: _shuffle(builder, a, b, order))
+
+
 def _square_root(builder: Any, vector: Any) -> Any:
     name = f"llvm.sqrt.v{LANES}f32"
     return builder.call(
@@ -157,6 +162,6 @@ swap_pairs: Any = _operation(
     _lanes, (_lanes,), lambda builder, a: _shuffle(builder, a, a, [n ^ 1 for n in range(LANES)])
 )
 """Exchanges real and imaginary parts of eight complex numbers."""
-evens: Any = _operation(_lanes, (_lanes, _lanes), lambda builder, a, b: _shuffle(builder, a, b, range(0, 2 * LANES, 2)))
+evens: Any = shuffler(range(0, 2 * LANES, 2))
 """evens(a, b): the even lanes of a, then those of b."""
-odds: Any = _operation(_lanes, (_lanes, _lanes), lambda builder, a, b: _shuffle(builder, a, b, range(1, 2 * LANES, 2)))
+odds: Any = shuffler(range(1, 2 * LANES, 2))

@@ -14,12 +14,16 @@ from ..warp import Warp, affine_solver, similarity_matrix, transform_points
 from .field import OVERHANG, Prior
 from .frame import Grid, Placement, Points, on_picture
 from .shapes import align_shapes, comparable, fit_similarity, mean_of_known
-from .view import Scene, View
+from .view import Scene, View, lattice_points
 
 # An example is halved while the object stays at least this large, in pixels: more than the finest level uses.
 KEPT_SIZE = 200
 # Kept around the box, in the object's sizes, for the jets on its edge.
 CONTEXT = 0.5
+FOCUS_STEPS = 32
+FOCUS_RADIUS = 0.08
+FOCUS_SHARE = 0.25
+UNMARKED = 0.15
 # Lattice steps of a match's warp across the object.
 WARP_STEPS = 32
 
@@ -48,12 +52,40 @@ class Cutout:
         low, high = np.maximum(box_corners(box) + np.array([[-CONTEXT], [CONTEXT]]) * size, 0).astype(int)
         window = np.s_[low[1] : high[1] + 1, low[0] : high[0] + 1]
         scene = Scene(Pyramid(grey[window]).level(level).copy())
-        kept_mask = None if mask is None else Pyramid(Pyramid(mask[window]).level(level))
+        kept_mask = None if mask is None else Pyramid(mask[window]).level(level)
         to_example = similarity_matrix(np.full(2, -0.5), low - 0.5, 2**level)
         whole = View.of_box(scene, box)
-        view = View(scene, np.linalg.inv(to_example) @ whole.pose, whole.extent, kept_mask)
+        view = replace(whole, pose=np.linalg.inv(to_example) @ whole.pose)
+        marked = _marked_points(example, size)
+        if len(marked):
+            focus = _focus(view, transform_points(np.linalg.inv(whole.pose), marked))
+            kept_mask = focus if kept_mask is None else focus * kept_mask
+        view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
         return cls(view, to_example, box, size / math.sqrt(grey.size), points)
+
+
+def _marked_points(example: Example, size: float) -> np.ndarray:
+    """The landmarks, the curves, and points that fill the parts."""
+    points = [np.empty((0, 2)) if example.landmarks is None else example.landmarks, *example.curves]
+    if example.parts is not None:
+        step = max(1, int(size / FOCUS_STEPS))
+        points.append(np.argwhere(example.parts[::step, ::step] > 0)[:, ::-1] * step)
+    stacked = np.vstack(points)
+    return stacked[~np.isnan(stacked[:, 0])]
+
+
+def _focus(view: View, marked: np.ndarray) -> np.ndarray:
+    """For each pixel of the view: 1 near the marked points, which are in the object's units, and little far off."""
+    columns, rows = (math.ceil((side + 2 * OVERHANG) * FOCUS_STEPS) for side in view.extent)
+    lattice, nearest = lattice_points(rows, columns, 1 / FOCUS_STEPS) @ (1, 1j), np.full((rows, columns), np.inf)
+    for point in np.unique(np.round(marked @ (1, 1j) * FOCUS_STEPS)) / FOCUS_STEPS:
+        np.minimum(nearest, abs(lattice - point), out=nearest)
+    inside = (abs(lattice.real) <= view.extent[0] / 2 + 0.01) & (abs(lattice.imag) <= view.extent[1] / 2 + 0.01)
+    radius = max(FOCUS_RADIUS, float(np.quantile(nearest[inside], FOCUS_SHARE)))
+    weights = UNMARKED + (1 - UNMARKED) * np.exp(-0.5 * (nearest / radius) ** 2)
+    to_lattice = similarity_matrix(np.zeros(2), np.array([columns - 1, rows - 1]) / 2, FOCUS_STEPS)
+    return Pyramid(weights).sample(to_lattice @ np.linalg.inv(view.pose), view.scene.shape)
 
 
 def check_not_flat(grey: np.ndarray, box: Box, mask: np.ndarray | None, name: str) -> None:

@@ -22,9 +22,10 @@ OVERHANG = 0.2
 POSE_SPREAD = 0.2
 STRETCH_SPREAD = 0.1
 BEND_SPREAD = 0.05
+TURN_SPREAD = 0.08
 # Bending at wave numbers above 1 / BEND_LENGTH falls with this power.
 BEND_LENGTH = 0.3
-BEND_POWER = 2.5
+BEND_POWER = 2.0
 # How far a bunch's own differences in shape are expected again.
 SHAPE_SPREAD = 1.0
 # In the object's units: how closely a field follows marked points.
@@ -58,6 +59,9 @@ class Prior:
         self.spreads = np.tile(spread.ravel(), 2).astype(np.float32)
         turn = np.stack([IDENTITY[1], -IDENTITY[0]])
         modes = [POSE_SPREAD * IDENTITY, POSE_SPREAD * turn]
+        dome = np.zeros((TERMS, TERMS))
+        dome[0, 0], dome[0, 3], dome[3, 0], dome[3, 3] = 0.1, -0.5, -0.15, 0.25
+        modes += [TURN_SPREAD * np.stack([dome, 0 * dome]), TURN_SPREAD * np.stack([0 * dome, dome.T])]
         modes += [shape * SHAPE_SPREAD / np.sqrt(len(shapes)) for shape in shapes if len(shapes) > 1]
         self.modes = np.array(modes, np.float32).reshape(-1, FIELD_SIZE)
 

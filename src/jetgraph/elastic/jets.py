@@ -58,7 +58,7 @@ class JetRecipe:
 
 
 @kernel
-def _box_mean(values: np.ndarray, radius: int, out: np.ndarray) -> None:
+def box_mean(values: np.ndarray, radius: int, out: np.ndarray) -> None:
     """The mean over rows within `radius`, transposed: two calls make a square window."""
     rows, columns = values.shape
     total = np.empty(columns, np.float32)
@@ -86,8 +86,8 @@ def _normalise(
             for k in range(ORIENTATIONS):
                 total += magnitudes[i, j, k]
             energy[i, j] = total
-    _box_mean(energy, surround, turned)
-    _box_mean(turned, surround, around)
+    box_mean(energy, surround, turned)
+    box_mean(turned, surround, around)
     for i in range(rows):
         for j in range(columns):
             gain = np.float32(1) / (energy[i, j] + np.float32(damping) * around[i, j] + np.float32(8 * floor))

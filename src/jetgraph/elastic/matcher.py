@@ -9,13 +9,14 @@ from ..warp import similarity_matrix
 from .bunch import Bunch
 from .field import Prior
 from .frame import Grid, Placement
-from .levels import Detail, Level
+from .levels import Detail, Level, cosine
+from .marks import Marks
 from .ranges import SearchRange
 from .search import Template, find_peaks
 from .view import Scene, View
 
-DETAILS = [(Detail(32, 4, 4, (4.0, 2.0, 1.0)), 2), (Detail(48, 4, 3, (2.0, 1.0)), 2), (Detail(80, 4, 3, (1.5, 0.7)), 1), (Detail(128, 6, 2, (1.0, 0.5)), 2)]
-M = dict(peaks=6, keep=2)
+DETAILS = [Detail(32, 4, 4, (4.0, 2.0, 1.0), 2), Detail(48, 4, 3, (2.0, 1.0), 2), Detail(80, 4, 3, (1.5, 0.7)), Detail(128, 6, 2, (1.0, 0.5))]
+M = dict(peaks=6, keep=3, bump=0, dirs=1, amp=1.5, shrink=1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,6 @@ class Fit:
     placement: Placement
     code: np.ndarray
     score: float
-    evidence: float
 
     @property
     def found(self):
@@ -38,7 +38,8 @@ class Matcher:
     def __init__(self, bunch: Bunch) -> None:
         self.bunch, extent, members = bunch, bunch.extent, bunch.members
         self.prior = Prior(extent, [member.placement.field for member in members])
-        self.levels = [Level(detail, self.prior, bunch) for detail, _ in DETAILS]
+        self.levels = [Level(detail, self.prior, bunch) for detail in DETAILS]
+        self.marks = Marks(self.prior, bunch) if len(bunch.marks) else None
         side = 2 * math.ceil((math.hypot(*extent) / 2 + 0.6) * 48)
         grid = Grid.of(self.prior, side, side, 1 / 48)
         pose = similarity_matrix(np.zeros(2), np.full(2, (side - 1) / 2), 48)
@@ -53,14 +54,30 @@ class Matcher:
         return [peak.pose for peak in find_peaks(scene, [templates], search.size_steps(scene.shape), count)[0]]
 
     def fit(self, scene: Scene, pose, code, first: int, end: int) -> Fit:
-        for level, (_, rounds) in list(zip(self.levels, DETAILS))[first:end]:
-            for n in range(rounds):
-                score, code, evidence = level.step(scene, pose, code, n == rounds - 1)
-        return Fit(Placement(pose, self.prior.field(code)), code, score, evidence - 0.5 * float(code @ code))
+        for level in self.levels[first:end]:
+            code = level.improve(scene, pose, code)
+        placement = Placement(pose, self.prior.field(code))
+        level = self.levels[min(end, 3) - 1]
+        return Fit(placement, code, float(cosine(level.agreement(scene, placement).sum(axis=(1, 2, 3)))))
 
     def best(self, scene, poses):
-        fits = sorted((self.fit(scene, pose, self.prior.rest(), 0, 1) for pose in poses), key=lambda f: -f.evidence)
-        fit = max((self.fit(scene, f.placement.pose, f.code, 1, 2) for f in fits[: M['keep']]), key=lambda f: f.evidence)
+        fits = sorted((self.fit(scene, pose, self.prior.rest(), 0, 1) for pose in poses), key=lambda f: -f.score)
+        if M['bump']:
+            more = []
+            for f in fits[:M['bump']]:
+                for mode in (2, 3)[:M['dirs']]:
+                    for sign in -1, 1:
+                        code = f.code * M['shrink']
+                        code[512 + mode] += sign * M['amp']
+                        more.append(self.fit(scene, f.placement.pose, code, 0, 1))
+            fits = sorted(fits + more, key=lambda f: -f.score)
+        kept = []
+        for f in fits:
+            p = self.levels[0].grid.places(f.placement)
+            if all(np.linalg.norm(p - q, axis=-1).mean() > 0.03 * f.placement.size for _, q in kept):
+                kept.append((f, p))
+        fits = [f for f, _ in kept]
+        fit = max((self.fit(scene, f.placement.pose, f.code, 1, 2) for f in fits[: M['keep']]), key=lambda f: f.score)
         return self.fit(scene, fit.placement.pose, fit.code, 2, 9)
 
     def match(self, scene, search, wide):

@@ -3,8 +3,12 @@
 A graph's energy is eq. 5 of the 1990 paper with the sign turned: the sum of its nodes' jet similarities, less
 `stiffness` times the squared change of each edge. Every node may sit on any lattice point within `reach` of its place
 in the rigid grid, so the similarities are computed once, as a volume, and relaxation only looks them up.
+
+The kernels from `relax_block` down allocate nothing and take flat arrays, so that they also compile for a GPU.
 """
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +22,11 @@ NODE_STEP = 2
 SWEEPS = 2
 # A row's belief sums several nodes, and so do the edges between two rows.
 COMB_STIFFNESS = 3.0
+
+Shape = tuple[int, int, int, int]
+"""A graph's rows, columns and features, and the side of the square of places that a node may take."""
+
+_thread = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,84 +54,105 @@ def pack(graphs: np.ndarray) -> np.ndarray:
     return blocks
 
 
-def relax(blocks: np.ndarray, lattice: np.ndarray, stiffness: float) -> Relaxed:
+def relax(blocks: np.ndarray, lattice: np.ndarray, stiffness: float, run: Callable[..., None] | None = None) -> Relaxed:
     """Fit packed graphs to a float32 (rows, columns, features) lattice. Its size sets the reach; see `lattice_side`.
 
-    The similarity of a node and a lattice point is the dot product of their features.
+    The similarity of a node and a lattice point is the dot product of their features. `run` stands in for `_on_cpu`.
     """
-    count, rows, columns = blocks.shape[:3]
+    count, rows, columns, features = blocks.shape[:4]
     side = len(lattice) - (rows - 1) * NODE_STEP
-    if lattice.shape[1:] != (lattice_side(columns, side // 2), blocks.shape[3]) or side < 3 or side % 2 == 0:
+    if lattice.shape[1:] != (lattice_side(columns, side // 2), features) or side < 3 or side % 2 == 0:
         raise ValueError(f"A lattice of shape {lattice.shape} does not fit graphs of shape {blocks.shape[1:4]}.")
     nodes = np.empty((count, rows, columns, 3, LANES), np.float32)
     energy = np.empty((count, LANES), np.float32)
-    _relax_blocks(blocks, np.ascontiguousarray(lattice), side, stiffness, nodes, energy)
-    nodes = np.moveaxis(nodes, -1, 1).reshape(-1, rows, columns, 3)
+    flat = blocks.reshape(count, -1), lattice.ravel(), nodes.reshape(count, -1), energy
+    (run or _on_cpu)((rows, columns, features, side), float(stiffness), *flat)
+    nodes = nodes.transpose(0, 4, 1, 2, 3).reshape(-1, rows, columns, 3)
     return Relaxed(energy.reshape(-1), nodes[..., :2] - side // 2, nodes[..., 2])
+
+
+def scratch_length(shape: Shape) -> int:
+    """The floats that one block needs: the volume, the beliefs, and the messages along one chain."""
+    rows, columns, _, side = shape
+    return (2 * rows * columns + max(rows, columns) + 2) * side * side * LANES
+
+
+def _on_cpu(shape: Shape, stiffness: float, *arrays: np.ndarray) -> None:
+    # Kept between calls and aligned to cache lines: fresh pages and split stores each cost as much as the work.
+    if len(getattr(_thread, "scratch", ())) < scratch_length(shape):
+        spare = np.empty(scratch_length(shape) + LANES, np.float32)
+        _thread.scratch = spare[-spare.ctypes.data // spare.itemsize % LANES :]
+    _relax_blocks(shape, stiffness, *arrays, _thread.scratch)
 
 
 @kernel
 def _relax_blocks(
-    blocks: np.ndarray, lattice: np.ndarray, side: int, stiffness: float, nodes: np.ndarray, energy: np.ndarray
+    shape: Shape,
+    stiffness: float,
+    blocks: np.ndarray,
+    lattice: np.ndarray,
+    nodes: np.ndarray,
+    energy: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
-    rows, columns = blocks.shape[1:3]
-    cell = side * side * LANES
-    volume, beliefs = np.empty(rows * columns * cell, np.float32), np.empty(rows * columns * cell, np.float32)
-    scratch = np.empty((max(rows, columns) + 3) * cell, np.float32)
     for block in range(len(blocks)):
-        _similarity_volume(blocks[block], lattice, side, volume)
-        # Each node hears of every other one through a comb: first along its row, then along the columns.
-        for i in range(rows):
-            _chain(volume, i * columns * cell, cell, columns, side, stiffness, scratch, beliefs)
-        for j in range(columns):
-            _chain(beliefs, j * cell, columns * cell, rows, side, stiffness * COMB_STIFFNESS, scratch, beliefs)
-        _place_nodes(beliefs, side, 0.0, nodes[block])
-        for _ in range(SWEEPS):
-            _place_nodes(volume, side, stiffness, nodes[block])
-        _energy(nodes[block], stiffness, energy[block])
+        relax_block(shape, stiffness, blocks[block], lattice, nodes[block], energy[block], scratch)
 
 
 @kernel
-def _similarity_volume(graphs: np.ndarray, lattice: np.ndarray, side: int, volume: np.ndarray) -> None:
-    """volume[node, y, x, graph], four places at a time."""
-    rows, columns, features = graphs.shape[:3]
-    places = side * side
-    offsets = np.empty(places, np.intp)
-    for place in range(places):
-        offsets[place] = (place // side * lattice.shape[1] + place % side) * features
-    for node in range(rows * columns):
-        corner = NODE_STEP * (node // columns * lattice.shape[1] + node % columns) * features
-        for group in range(0, places, 4):
-            first = min(group, places - 4)
-            p, q = corner + offsets[first], corner + offsets[first + 1]
-            r, s = corner + offsets[first + 2], corner + offsets[first + 3]
-            a = b = c = d = splat(0)
-            for k in range(features):
-                jets = load(graphs, (node * features + k) * LANES)
-                a += jets * broadcast(lattice, p + k)
-                b += jets * broadcast(lattice, q + k)
-                c += jets * broadcast(lattice, r + k)
-                d += jets * broadcast(lattice, s + k)
-            at = (node * places + first) * LANES
-            store(volume, at, a)
-            store(volume, at + LANES, b)
-            store(volume, at + 2 * LANES, c)
-            store(volume, at + 3 * LANES, d)
+def relax_block(
+    shape: Shape,
+    stiffness: float,
+    graphs: np.ndarray,
+    lattice: np.ndarray,
+    nodes: np.ndarray,
+    energy: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    rows, columns, _, side = shape
+    cell = side * side * LANES
+    length = rows * columns * cell
+    volume, beliefs, messages = scratch[:length], scratch[length : 2 * length], scratch[2 * length :]
+    # Each node hears of every other one through a comb: first along its row, then along the columns.
+    for i in range(rows):
+        _similarity_volume(shape, graphs, lattice, i, volume)
+        _chain(volume, i * columns * cell, cell, columns, side, stiffness, messages, beliefs)
+    for j in range(columns):
+        _chain(beliefs, j * cell, columns * cell, rows, side, stiffness * COMB_STIFFNESS, messages, beliefs)
+    for sweep in range(SWEEPS + 1):
+        _place_nodes(shape, volume if sweep else beliefs, stiffness if sweep else 0.0, nodes)
+    _energy(shape, nodes, stiffness, energy)
 
 
 @kernel
-def _pass_on(scratch: np.ndarray, source: int, target: int, side: int, stiffness: float) -> None:
-    """The best that a node can offer to each place of its neighbour, one step apart at most. Uses the first cell."""
-    cost = splat(stiffness)
-    for start, end, along, across in ((source, 0, LANES, side * LANES), (0, target, side * LANES, LANES)):
-        for line in range(side):
-            at = line * across
-            before = here = load(scratch, start + at)
-            for _ in range(side - 1):
-                after = load(scratch, start + at + along)
-                store(scratch, end + at, maximum(here, maximum(before, after) - cost))
-                before, here, at = here, after, at + along
-            store(scratch, end + at, maximum(here, before - cost))
+def _similarity_volume(shape: Shape, graphs: np.ndarray, lattice: np.ndarray, row: int, volume: np.ndarray) -> None:
+    """volume[node, y, x, graph] for one row of nodes, in tiles of 3 × 3 places. The last ones may overlap."""
+    _, columns, features, side = shape
+    down = ((columns - 1) * NODE_STEP + side) * features
+    for column in range(columns):
+        node = row * columns + column
+        for tile_y in range(0, side, 3):
+            for tile_x in range(0, side, 3):
+                y, x = min(tile_y, side - 3), min(tile_x, side - 3)
+                top = (row * NODE_STEP + y) * down + (column * NODE_STEP + x) * features
+                a0 = a1 = a2 = b0 = b1 = b2 = c0 = c1 = c2 = splat(0)
+                for k in range(features):
+                    jets, at = load(graphs, (node * features + k) * LANES), top + k
+                    a0 += jets * broadcast(lattice, at)
+                    a1 += jets * broadcast(lattice, at + features)
+                    a2 += jets * broadcast(lattice, at + 2 * features)
+                    b0 += jets * broadcast(lattice, at + down)
+                    b1 += jets * broadcast(lattice, at + down + features)
+                    b2 += jets * broadcast(lattice, at + down + 2 * features)
+                    c0 += jets * broadcast(lattice, at + 2 * down)
+                    c1 += jets * broadcast(lattice, at + 2 * down + features)
+                    c2 += jets * broadcast(lattice, at + 2 * down + 2 * features)
+                at = ((node * side + y) * side + x) * LANES
+                for left, middle, right in ((a0, a1, a2), (b0, b1, b2), (c0, c1, c2)):
+                    store(volume, at, left)
+                    store(volume, at + LANES, middle)
+                    store(volume, at + 2 * LANES, right)
+                    at += side * LANES
 
 
 @kernel
@@ -133,31 +163,42 @@ def _chain(
     count: int,
     side: int,
     stiffness: float,
-    scratch: np.ndarray,
+    messages: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """For each node of a chain and each place, the chain's best energy with the node there (dynamic programming)."""
-    cell = side * side * LANES
-    offer, backward, forward = cell, 2 * cell, 3 * cell
-    for at in range(0, cell, LANES):
-        store(scratch, forward + at, splat(0))
-        store(scratch, backward + at, splat(0))
-    for n in range(count - 1):
+    """For each node of a chain and each place, the chain's best energy with the node there (dynamic programming).
+
+    A message is the best that the nodes on one side offer to each place, with neighbours one step apart at most.
+    """
+    line, cell, cost = side * LANES, side * side * LANES, splat(stiffness)
+    backward, forward = cell, 2 * cell  # the first cell holds an offer that has been spread along x only
+    for at in range(backward, forward + cell, LANES):
+        store(messages, at, splat(0))
+    for turn in range(2 * count - 1):
+        is_back = turn >= count - 1
+        n = 2 * count - 2 - turn if is_back else turn
+        own, from_before = first + n * step, forward + n * cell
+        source, target = (backward, backward) if is_back else (from_before, from_before + cell)
+        for start in range(0, cell, line):
+            before = here = splat(-np.inf)
+            for at in range(start, start + line, LANES):
+                after = load(values, own + at) + load(messages, source + at)
+                if is_back:
+                    store(out, own + at, after + load(messages, from_before + at))
+                if at > start:
+                    store(messages, at - LANES, maximum(here, maximum(before, after) - cost))
+                before, here = here, after
+            store(messages, start + line - LANES, maximum(here, before - cost))
         for at in range(0, cell, LANES):
-            store(scratch, offer + at, load(values, first + n * step + at) + load(scratch, forward + n * cell + at))
-        _pass_on(scratch, offer, forward + (n + 1) * cell, side, stiffness)
-    for n in range(count - 1, -1, -1):
-        for at in range(0, cell, LANES):
-            onward = load(values, first + n * step + at) + load(scratch, backward + at)
-            store(scratch, offer + at, onward)
-            store(out, first + n * step + at, onward + load(scratch, forward + n * cell + at))
-        _pass_on(scratch, offer, backward, side, stiffness)
+            above, below = at - line if at >= line else at, at + line if at + line < cell else at
+            beside = maximum(load(messages, above), load(messages, below))
+            store(messages, target + at, maximum(load(messages, at), beside - cost))
 
 
 @kernel
-def _place_nodes(volume: np.ndarray, side: int, stiffness: float, nodes: np.ndarray) -> None:
+def _place_nodes(shape: Shape, volume: np.ndarray, stiffness: float, nodes: np.ndarray) -> None:
     """Move one node after the other to its best place, given its neighbours. Nodes hold x, y and the similarity."""
-    rows, columns = nodes.shape[:2]
+    rows, columns, _, side = shape
     for i in range(rows):
         for j in range(columns):
             # Without stiffness the neighbours are not placed yet, and ties go to the rigid grid.
@@ -194,8 +235,8 @@ def _place_nodes(volume: np.ndarray, side: int, stiffness: float, nodes: np.ndar
 
 
 @kernel
-def _energy(nodes: np.ndarray, stiffness: float, out: np.ndarray) -> None:
-    rows, columns = nodes.shape[:2]
+def _energy(shape: Shape, nodes: np.ndarray, stiffness: float, out: np.ndarray) -> None:
+    rows, columns, _, _ = shape
     similarity = strain = splat(0)
     for i in range(rows):
         for j in range(columns):

@@ -6,25 +6,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..gabor.filters import ORIENTATIONS
 from ..kernels import kernel
-from ..lanes import LANES, broadcast, load, splat, sqrt, store
+from ..lanes import LANES, broadcast, load, splat, sqrt, store, total
 from ..parallel import imap
 from ..warp import similarity_matrix, transform_points
-from .jets import JetRecipe
+from .phase_jets import EDGES_END, SURROUND, WAVELETS, phase_jets, smooth
 from .view import Scene, View, lattice_points
 
-RECIPE = JetRecipe(wavelengths=(4.0,), stride=2, sigma=2.4, surround=4, damping=0.5, centring=0.0)
 # Lattice steps across an object. Templates have a node at every second one.
 STEPS = 20
 # Sizes and angles this far apart leave the outer nodes less than a lattice step off.
 SIZE_STEP = 2 ** (1 / 4)
 ANGLE_STEP = 15.0
-# Share of a neighbourhood's mean jet that is removed: long edges are everywhere and would outvote the detail.
-WHITENING = 0.7
-# Share of a jet's mean over orientations, and a constant, that are removed: unrelated windows then score about 0.
-ISOTROPY = 0.5
-BIAS = 0.11
+# Patch pixels to a lattice step.
+STRIDE = 2
+# The magnitudes and the signed edges of each jet are compared.
+PLANES = EDGES_END
+# Share of a neighbourhood's mean magnitudes that is removed: long edges are everywhere and would outvote the detail.
+WHITENING = np.array([0.8] * 8 + [0] * 8, np.float32)
+# What each value of a jet counts for.
+EMPHASIS = np.array([1] * 8 + [1.5] * 4 + [0] * 4, np.float32)
 # Added to a window's energy, as a share of the template's, so that faint windows cannot score high.
 FAINT = 0.1
 # Lattice steps along a tile's side; it bounds the memory that a large picture needs.
@@ -44,7 +45,7 @@ class Template:
     nodes: np.ndarray
     """N×2 integer (x, y) lattice steps from the centre."""
     weights: np.ndarray
-    """N×9: each node's jet times its coverage, then the coverage. The jets have unit length together."""
+    """N×13: each node's jet times its coverage, then the coverage. The jets have unit length together."""
     energy: float
 
     @classmethod
@@ -58,7 +59,7 @@ class Template:
         coverage = np.mean([view.coverage(points, 2 / STEPS) for view in views], axis=0)
         planes = np.mean([_planes(view.scene, view.pose @ unturn, side, side, 0) for view in views], axis=0)
         used = coverage > 0.2 * coverage.max()
-        jets, coverage = planes[:ORIENTATIONS, :side:2, :side:2][:, used].T, coverage[used][:, None]
+        jets, coverage = planes[:PLANES, :side:2, :side:2][:, used].T, coverage[used][:, None]
         energy = float((coverage * jets**2).sum()) + 1e-12
         weights = np.hstack([jets * coverage / math.sqrt(energy), coverage])
         return cls(angle, mirrored, steps[used].astype(np.int64), np.ascontiguousarray(weights, np.float32), energy)
@@ -103,7 +104,7 @@ def _tiles(shape: tuple[int, int], size: float, reach: int) -> Iterator[tuple]:
     """Size, centre, rows, columns and the (top, bottom, left, right) within which a tile reports peaks."""
     step = size / STEPS
     rows, columns = (max(1, round(side / step)) for side in shape)
-    overlap = reach + 2 * RECIPE.surround
+    overlap = reach + 2 * SURROUND
     for top in range(0, rows, TILE):
         for left in range(0, columns, TILE):
             bottom, right = min(top + TILE, rows), min(left + TILE, columns)
@@ -118,14 +119,16 @@ def _tiles(shape: tuple[int, int], size: float, reach: int) -> Iterator[tuple]:
 
 
 def _planes(scene: Scene, pose: np.ndarray, rows: int, columns: int, margin: int) -> np.ndarray:
-    """Smoothed jets as eight planes, then their energy, inside `margin` empty rows and columns.
+    """Smoothed jets as planes, then their energy, inside `margin` empty rows and columns.
 
     The margin on the right is the next row's on the left, and spare rows below keep the scan's last run in bounds.
     """
-    jets = RECIPE.jets(scene, pose, rows, columns, 1 / STEPS)[0]
+    shape = WAVELETS.input_shape(rows, columns, STRIDE)
+    from_patch = similarity_matrix((np.array(shape[::-1]) - 1) / 2, np.zeros(2), 1 / (STRIDE * STEPS))
+    jets = smooth(phase_jets(scene.sample(pose @ from_patch, shape), scene.contrast, STRIDE), 1)
     width = columns + margin
-    planes = np.zeros((ORIENTATIONS + 1, rows + 2 * margin + 2 + RUN // width, width), np.float32)
-    _fill_planes(jets, margin, WHITENING, ISOTROPY, BIAS, planes)
+    planes = np.zeros((PLANES + 1, rows + 2 * margin + 2 + RUN // width, width), np.float32)
+    _fill_planes(jets, smooth(jets, 3), WHITENING, EMPHASIS, margin, planes)
     return planes
 
 
@@ -150,41 +153,21 @@ def _distinct(peaks: np.ndarray, templates: Sequence[Template], count: int) -> l
 
 
 @kernel
-def _smooth(values: np.ndarray, step: int, out: np.ndarray) -> None:
-    """(1, 2, 1) smoothing of (rows, columns, 8) over neighbours `step` apart."""
-    rows, columns = values.shape[:2]
-    line = np.empty((columns, ORIENTATIONS), np.float32)
-    for i in range(rows):
-        above, below = max(i - step, 0), min(i + step, rows - 1)
-        for j in range(columns):
-            for k in range(ORIENTATIONS):
-                line[j, k] = values[above, j, k] + np.float32(2) * values[i, j, k] + values[below, j, k]
-        for j in range(columns):
-            left, right = max(j - step, 0), min(j + step, columns - 1)
-            for k in range(ORIENTATIONS):
-                out[i, j, k] = (line[left, k] + np.float32(2) * line[j, k] + line[right, k]) * np.float32(1 / 16)
-
-
-@kernel
 def _fill_planes(
-    jets: np.ndarray, margin: int, whitening: float, isotropy: float, bias: float, planes: np.ndarray
+    jets: np.ndarray, around: np.ndarray, whitening: np.ndarray, emphasis: np.ndarray, margin: int, planes: np.ndarray
 ) -> None:
+    """Overwrites `around`."""
     rows, columns = jets.shape[:2]
-    pooled = np.empty((rows, columns, ORIENTATIONS), np.float32)
-    _smooth(jets, 1, pooled)
-    _smooth(pooled, 3, jets)
     for i in range(rows):
         for j in range(columns):
-            mean = energy = np.float32(0)
-            for k in range(ORIENTATIONS):
-                pooled[i, j, k] -= np.float32(whitening) * jets[i, j, k]
-                mean += pooled[i, j, k]
-            mean = mean * np.float32(isotropy / ORIENTATIONS) + np.float32(bias * (1 - whitening))
-            for k in range(ORIENTATIONS):
-                value = pooled[i, j, k] - mean
-                planes[k, i + margin, j + margin] = value
-                energy += value * value
-            planes[ORIENTATIONS, i + margin, j + margin] = energy
+            at = (i * columns + j) * LANES
+            jet = (load(jets, at) - load(whitening, 0) * load(around, at)) * load(emphasis, 0)
+            store(around, at, jet)
+            planes[PLANES, i + margin, j + margin] = total(jet * jet)
+        for k in range(PLANES):
+            line = planes[k, i + margin, margin:]
+            for j in range(columns):
+                line[j] = around[i, j, k]
 
 
 @kernel
@@ -198,14 +181,14 @@ def _correlate(
         a_energy = b_energy = c_energy = d_energy = splat(faint)
         for n in range(len(nodes)):
             at = first + run + nodes[n, 1] * width + nodes[n, 0]
-            for k in range(ORIENTATIONS):
-                weight = broadcast(weights, n * (ORIENTATIONS + 1) + k)
+            for k in range(PLANES):
+                weight = broadcast(weights, n * (PLANES + 1) + k)
                 a += weight * load(planes, at)
                 b += weight * load(planes, at + LANES)
                 c += weight * load(planes, at + 2 * LANES)
                 d += weight * load(planes, at + 3 * LANES)
                 at += plane
-            weight = broadcast(weights, n * (ORIENTATIONS + 1) + ORIENTATIONS)
+            weight = broadcast(weights, n * (PLANES + 1) + PLANES)
             a_energy += weight * load(planes, at)
             b_energy += weight * load(planes, at + LANES)
             c_energy += weight * load(planes, at + 2 * LANES)
