@@ -1,5 +1,6 @@
 """A picture at a size for viewing, with smooth marks drawn in the picture's own coordinates."""
 
+import unicodedata
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,9 @@ OVERSAMPLING = 2
 
 # Line widths and font sizes are given for a canvas of this longer side, and grow with the square root of it.
 REFERENCE_SIDE = 640
+
+# Below this, marks shrink no further and points get no names.
+SMALL_SIDE = 320
 
 SHADOW = (0, 0, 0, 150)
 
@@ -36,12 +40,13 @@ def viewable(pixels: np.ndarray, size: tuple[int, int]) -> Image.Image:
 class Canvas:
     def __init__(self, pixels: np.ndarray, side: int) -> None:
         height, width = pixels.shape[:2]
-        zoom = side / max(width, height)
+        self.zoom = zoom = side / max(width, height)
         self.picture = viewable(pixels, (max(1, round(width * zoom)), max(1, round(height * zoom))))
         self._marks = Image.new("RGBA", (OVERSAMPLING * self.picture.width, OVERSAMPLING * self.picture.height))
         self._draw = ImageDraw.Draw(self._marks)
         self._zoom = np.divide(self._marks.size, (width, height))
-        self._unit = OVERSAMPLING * (side / REFERENCE_SIDE) ** 0.5
+        self._unit = OVERSAMPLING * (max(side, SMALL_SIDE) / REFERENCE_SIDE) ** 0.5
+        self._has_room = side >= SMALL_SIDE
 
     def line(self, points: np.ndarray, colour: Colour, width: float) -> None:
         """A line through N×2 points, broken where one is missing."""
@@ -57,7 +62,7 @@ class Canvas:
 
     def label(self, point: np.ndarray, text: str) -> None:
         [place], font = self._places(point), _font(round(11 * self._unit))
-        if not np.isnan(place[0]):
+        if self._has_room and not np.isnan(place[0]):
             x, y = place + np.array([4, -15]) * self._unit
             self._draw.text((x, y), _one_line(text), "white", font, stroke_width=round(self._unit), stroke_fill=SHADOW)
 
@@ -84,4 +89,6 @@ class Canvas:
 
 
 def _one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text[:80])
+    """Pillow's own font has little beyond ASCII, so accents are dropped and other signs become question marks."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", text[:80]) if not unicodedata.combining(letter))
+    return "".join(letter if " " <= letter <= "~" or letter == "°" else "?" for letter in letters)

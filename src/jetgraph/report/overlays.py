@@ -27,6 +27,9 @@ MOST_NAMES = 30
 
 PART_OPACITY = 0.45
 
+# In the drawing's pixels.
+CLOSEST_LINES = 11
+
 
 def show(
     result: "Match | Sequence[Match] | Answer | Labeling | Example | Solution",
@@ -82,7 +85,8 @@ def _verdict(result: object, matches: list[Match]) -> tuple[str, Colour]:
     if len(found) != 1:
         return (f"{len(found)} found", GOOD) if found else ("not found", BAD)
     [match] = found
-    return f"score {match.score:.2f}   ×{match.scale:.2f}   {match.angle:z.0f}°{'   mirrored' * match.mirrored}", GOOD
+    pose = f"scale {match.scale:.2f}   {match.angle:z.0f}°{'   mirrored' * match.mirrored}"
+    return f"score {match.score:.2f}   {pose}", GOOD
 
 
 def _draw_match(canvas: Canvas, match: Match, colour: Colour) -> None:
@@ -93,14 +97,22 @@ def _draw_match(canvas: Canvas, match: Match, colour: Colour) -> None:
     if match.parts is not None:
         _draw_parts(canvas, match.parts, {}, {})
     has_marks = len(match.landmarks) > 0 or bool(match.curves) or match.parts is not None
-    lines = [*match.grid, *match.grid.swapaxes(0, 1)]
+    lines = _grid_lines(match.grid, canvas.zoom)
     for line in () if has_marks else lines:
-        canvas.line(line, (0, 0, 0, 70), 2.2)
+        canvas.line(line, (0, 0, 0, 110), 3)
     for line in lines:
-        canvas.line(line, (*colour, 70 if has_marks else 220), 1)
+        canvas.line(line, (255, 255, 255, 130) if has_marks else colour, 1 if has_marks else 1.5)
     if not has_marks or not lines:
         canvas.line(outline, (255, 255, 255, 200) if lines else colour, 1 if lines else 2)
     _draw_points(canvas, match.landmarks, match.confidence, match.landmark_names, match.curves)
+
+
+def _grid_lines(grid: np.ndarray, zoom: float) -> list[np.ndarray]:
+    """The graph's rows and columns; only every second or third where all would hide the object."""
+    gaps = np.linalg.norm(np.diff(grid, axis=1), axis=2)
+    gaps = gaps[gaps > 0]
+    step = int(np.ceil(CLOSEST_LINES / (zoom * np.median(gaps)))) if len(gaps) else 1
+    return [line for lines in (grid, grid.swapaxes(0, 1)) for line in lines[(len(lines) - 1) % step // 2 :: step]]
 
 
 def _draw_points(
