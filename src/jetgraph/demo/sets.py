@@ -6,6 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy import ndimage
 from skimage import data
+from skimage.filters import sobel
+from skimage.segmentation import watershed
 
 from ..comparison import compare
 from ..example import Example
@@ -37,10 +39,9 @@ def compare_views() -> tuple[Image.Image, str]:
 
 
 def solve_graphs() -> tuple[Image.Image, str]:
-    coins, alteration = np.pad(data.coins(), 40, "edge"), Alteration((232, 192), 1.45, 3, ripple=8)
-    # The coins stand out from a ground whose brightness varies slowly.
-    bright = ndimage.binary_fill_holes(coins > ndimage.uniform_filter(coins, 81) + 10)
-    bright = ndimage.binary_opening(bright, iterations=10)
+    coins, alteration = np.pad(data.coins(), 40), Alteration((232, 192), 1.45, 3, ripple=8)
+    seeds = np.select([data.coins() < 30, data.coins() > 160], [1, 2])  # surely ground, and surely coin
+    bright = np.pad(ndimage.binary_opening(watershed(sobel(data.coins()), seeds) == 2, iterations=2), 40)
     (model, model_sizes), (seen, seen_sizes) = _blobs(bright), _blobs(alteration(255.0 * bright) > 127)
     costs = np.abs(np.log(seen_sizes[:, None] / seen_sizes.mean()) - np.log(model_sizes / model_sizes.mean()))
     here, there = ((nodes - nodes.mean(axis=0)) / (2 * np.hypot(*np.ptp(nodes, axis=0))) for nodes in (seen, model))

@@ -1,0 +1,79 @@
+"""The command as a user starts it: start-up, a large folder, memory, and small and large pictures."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from skimage.data import astronaut, coffee
+
+from benchmarks.harness import Row, run_process
+
+FOLDER_SIZES = (100, 1000)
+BOX = "--box", "30,20,64,72"
+
+
+def jetgraph(*arguments, **settings):
+    return run_process([sys.executable, "-m", "jetgraph", *arguments], {**os.environ, **settings})
+
+
+def fastest(measure, repeats=3):
+    return min(measure() for _ in range(repeats))
+
+
+def write_pictures(folder):
+    """A face of 128 px, folders of it at other places and angles, and 24 megapixels in which it is 1,300 px wide."""
+    photograph, rng = Image.fromarray(astronaut()), np.random.default_rng(0)
+    small = photograph.reduce(2)
+    small.crop((50, 0, 178, 128)).save(folder / "face.jpg", quality=90)
+    for count in FOLDER_SIZES:
+        (folder / str(count)).mkdir()
+        for number in range(count):
+            left = int(rng.integers(30, 70))
+            turned = small.rotate(rng.uniform(-15, 15), Image.Resampling.BILINEAR, center=(112, 56))
+            turned.crop((left, 0, left + 128, 128)).save(folder / f"{count}/{number}.jpg", quality=90)
+    large = Image.fromarray(coffee()).resize((6000, 4000))
+    large.paste(photograph.crop((100, 0, 356, 256)).resize((2600, 2600)), (2800, 700))
+    large.save(folder / "large.jpg", quality=90)
+
+
+def run(data):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_pictures(folder)
+        yield from starts(folder)
+        yield from folders(folder)
+
+
+def starts(folder):
+    seconds, _ = fastest(lambda: run_process([sys.executable, "-c", "import jetgraph"]))
+    yield Row("`import jetgraph`", f"{seconds:.2f} s")
+    yield Row("`jetgraph --help`", f"{fastest(lambda: jetgraph('--help'))[0]:.2f} s")
+    face, probe, gallery = folder / "face.jpg", folder / "100/0.jpg", folder / "gallery.db"
+    jetgraph("enroll", gallery, face, *BOX)
+    calls = {
+        "`find`, 128 px": ("find", face, probe, *BOX),
+        "`identify`, 128 px": ("identify", gallery, probe),
+        "`demo` (all eight jobs)": ("demo", "-o", folder / "demo"),
+    }
+    for label, call in calls.items():
+        cache = {"NUMBA_CACHE_DIR": str(folder / f"cache of {call[0]}")}
+        first, _ = jetgraph(*call, **cache)
+        second, peak = fastest(lambda: jetgraph(*call, **cache), 1 if call[0] == "demo" else 3)  # noqa: B023
+        yield Row(f"{label}: very first start; second", f"{first:.1f} s; {second:.2f} s and {peak:.0f} MB")
+
+
+def folders(folder):
+    def find(path, threads):
+        cache = str(folder / "cache of find")
+        call = "find", folder / "face.jpg", folder / path, *BOX
+        return jetgraph(*call, JETGRAPH_THREADS=str(threads), NUMBA_CACHE_DIR=cache, XDG_CACHE_HOME=cache)
+
+    seconds, peak = fastest(lambda: find("large.jpg", 2), 2)
+    yield Row("`find`, 24 megapixels, with start and decoding", f"{seconds:.2f} s and {peak:.0f} MB")
+    few, many = map(str, FOLDER_SIZES)
+    (one, _), (two, peak), (_, low_peak) = find(many, 1), find(many, 2), find(few, 2)
+    yield Row(f"`find`, {many} pictures of 128 px: one thread; two", f"{one:.1f} s; {two:.1f} s ({one / two:.2f}×)")
+    yield Row(f"Peak memory for {few} pictures; for {many}", f"{low_peak:.0f} MB; {peak:.0f} MB")
