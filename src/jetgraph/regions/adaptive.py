@@ -24,7 +24,7 @@ REGION_BONUS, PREVIOUS_BONUS = 1.0, 1.0
 
 # Parts that cover this many times their warped area show that only a detail was matched, such as one lobe of a
 # nucleus. The examples are then laid over what was found, up to so many times.
-OVERGROWTH, RETRIES = 1.8, 2
+OVERGROWTH, RETRIES = 1.6, 2
 
 # A piece can explain a region's look only if it has at least this share of the region's evidence.
 PLAUSIBLE = 0.003

@@ -38,7 +38,7 @@ def check_options(
         raise InputError(f"Rough regions cannot come from {rough!r}; choose 'elastic' or 'wavelet-network'.")
     if not isinstance(unlabelled_cost, Real) or not unlabelled_cost > 0:
         raise InputError(
-            f"The cost of an unlabelled region is {unlabelled_cost!r}; give a number above 0, such as 0.1."
+            f"The cost of an unlabelled region is {unlabelled_cost!r}; give a number above 0, such as 0.2."
         )
 
 

@@ -43,7 +43,7 @@ def command(
         str, typer.Option(metavar="NAME", help="What places the parts roughly: 'elastic' or 'wavelet-network'.")
     ] = "elastic",
     unlabelled_cost: Annotated[
-        float, typer.Option(metavar="COST", help="Leave regions unlabelled that fit worse than this; try 0.1.")
+        float, typer.Option(metavar="COST", help="Leave regions unlabelled that fit worse than this; try 0.2.")
     ] = math.inf,
     scale: options.Scale = None,
     angle: options.Angle = None,
