@@ -51,6 +51,15 @@ class Stage:
     def pose(self, shift=(0, 0), scale=1.0, angle=0.0):
         return similarity_matrix(self.centre, self.centre + shift, scale, angle)
 
+    def box_at(self, pose):
+        size = np.array(self.box[2:]) * np.sqrt(abs(np.linalg.det(pose)))
+        return np.concatenate([transform_points(pose, self.centre) - (size - 1) / 2, size])
+
+    def wander(self, time):
+        """A pose that moves, grows and turns smoothly, from the box at time 0."""
+        shift = 50 * np.sin(time / 40), 25 * np.sin(time / 27)
+        return self.pose(shift, 2 ** (0.3 * np.sin(time / 53)), 20 * np.sin(time / 47))
+
     def frame(self, pose=None, bend=None, seed=0):
         """uint8 pixels with the object at a pose. `bend` maps the frame's points to the object's before the pose."""
         points = pixel_grid() if bend is None else bend(pixel_grid())
@@ -97,6 +106,60 @@ def bent(points, bend):
     for _ in range(40):
         found += points - bend(found)
     return found
+
+
+def bending_video(stage, times):
+    """Frames of an object that wanders and wobbles, and where sixteen of its points lie in each."""
+    points = stage.centre + (pixel_grid((4, 4)).reshape(-1, 2) / 3 - 0.5) * 0.75 * np.array(stage.box[2:])
+    frames = [stage.frame(stage.wander(time), wobble(time), time) for time in times]
+    return frames, np.array([bent(transform_points(stage.wander(time), points), wobble(time)) for time in times])
+
+
+def affine_video(stage, count):
+    """Frames of an object that wanders, stretches and shears, and its box's corners in each."""
+    x, y, width, height = stage.box
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width - 1, height - 1) + (x, y)
+    poses = []
+    for time in range(count):
+        stretch, shear, strain = 0.12 * np.sin(time / 9), 0.12 * np.sin(time / 13), np.eye(3)
+        strain[:2, :2] += [[stretch, shear], [shear, -stretch]]
+        strain[:2, 2] = stage.centre - strain[:2, :2] @ stage.centre
+        poses.append(stage.wander(2 * time) @ strain)
+    frames = [stage.frame(pose, seed=time) for time, pose in enumerate(poses)]
+    return frames, np.array([transform_points(pose, corners) for pose in poses])
+
+
+def covered_video(stage, cover="gravel", hidden=range(10, 30), scale=1.15, angle=12):
+    """Frames of an object that is covered and comes back somewhere else, and its box in the last six."""
+    back = stage.pose((-85, 45), scale, angle)
+    frames = [
+        stage.frame(stage.pose((time, 0)) if time < hidden.stop else back, seed=time) for time in range(hidden.stop + 6)
+    ]
+    for time in hidden:
+        frames[time] = stage.cover(frames[time], (110, 55, 130, 130), cover)
+    return frames, stage.box_at(back)
+
+
+def write_video(path, frames, codec="libx264", layout="yuv420p", turn=None, sound=0, **options):
+    """25 frames a second. `turn` is (degrees counter-clockwise, mirrored) for the player, and `sound` in seconds."""
+    import av
+
+    with av.open(path, "w", options=options) as container:
+        stream = container.add_stream(codec, 25, {"crf": "12"} if codec == "libx264" else {})
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt = layout
+        if turn:
+            stream.set_display_rotation(*turn)
+        if sound:
+            audio = container.add_stream("aac", 8000, layout="mono")
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            container.mux([*audio.encode(silence), *audio.encode()])
+        for frame in frames:
+            source = "rgb24" if frame.ndim == 3 else "gray" if frame.dtype == np.uint8 else "gray16le"
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), source)))
+        container.mux(stream.encode())
+    return path
 
 
 def overlap(box, other):

@@ -8,9 +8,14 @@ from .errors import InputError as InputError
 from .example import Example as Example
 from .formats import read_examples as read_examples
 from .formats import write_landmarks as write_landmarks
+from .gabor import BANK_1990 as BANK_1990
+from .gabor import BANK_1997 as BANK_1997
 from .gabor import GaborBank as GaborBank
 from .gabor import gabor_jets as gabor_jets
 from .gabor import gabor_transform as gabor_transform
+from .gabor import jet_similarity as jet_similarity
+from .gabor import phase_displacement as phase_displacement
+from .gabor import phase_similarity as phase_similarity
 from .gallery import Gallery as Gallery
 from .model import Model as Model
 from .report import show as show
@@ -22,6 +27,7 @@ from .solvers import Solution as Solution
 from .solvers import SolverSettings as SolverSettings
 from .solvers import read_problem as read_problem
 from .solvers import solve as solve
+from .tracking import read_frames as read_frames
 from .warp import Warp as Warp
 
 __version__: str

@@ -33,6 +33,8 @@ OUTLIER = 3.0
 FAINT_SLOPE = 0.1
 # Holds what the nodes leave open, such as a disc's angle, as a share of what they fix.
 POSE_PRIOR = 0.002
+# As the score falls over this range, size and angle are held back by up to this factor: a half-seen object shrinks.
+DOUBTFUL_SCORES, DOUBT = (0.4, 0.75), 3.0
 # A part of the object that agrees less than this with the best view is taken to be covered, if it is this large.
 COVERED, COVERED_SHARE = 0.35, 0.1
 # A frame is not learnt while this share of it agrees this well with a view.
@@ -111,6 +113,7 @@ class Bunch:
         effects = equations[..., :2] @ self._motions
         normal = design @ effects.reshape(-1, 4)
         normal += (POSE_PRIOR * normal.trace() + 1e-9) * np.eye(4)
+        normal[2:, 2:] *= 1 + np.eye(2) * np.interp(scores.max(), DOUBTFUL_SCORES, (DOUBT, 0))
         x, y, grow, turn = motion = np.linalg.solve(normal, design @ equations[..., 2].ravel())
         equations[..., 2] -= effects @ motion
         change = np.array([[1 + grow, -turn, x], [turn, 1 + grow, y], [0, 0, 1]])

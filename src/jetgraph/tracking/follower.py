@@ -24,6 +24,10 @@ KEEP, LEARN, REGAIN, CLEAR = 0.42, 0.55, 0.58, 0.9
 SUDDEN = 0.55
 # Anywhere else, the object needs this score, and this factor over whatever else looked like it.
 LEAST, LEAD = 0.32, 1.35
+# It needs that score in the old place too after this many frames, and a higher one at an unexpected size or angle.
+BRIEF, LEAST_UNEXPECTED = 5, 0.45
+# A frame with up to this many times the object's area is searched every time, and any at least every third time.
+ROOM, LONGEST_PAUSE = 50, 3
 # While the examples fit worse than this, they are searched for near the object once in so many frames.
 ADRIFT, AUDIT_EVERY = 0.4, 8
 # They overrule the learnt views if they fit this well, and this much better than at the followed pose.
@@ -79,7 +83,7 @@ class Follower:
 
     def _needed(self) -> float:
         if self._frames_lost:
-            return REGAIN * self._usual
+            return max(REGAIN * self._usual, LEAST * (self._frames_lost > BRIEF))
         return max(KEEP * self._usual, SUDDEN * min(self._last_score, self._usual))
 
     def _judge(self, scene: ColourScene, poses: Sequence[np.ndarray]) -> Lead:
@@ -98,19 +102,33 @@ class Follower:
         self._usual = min(max(usual, USUAL_LIMITS[0]), USUAL_LIMITS[1])
 
     def _search(self, scene: ColourScene) -> Lead | None:
-        """Look for the lost object in the whole frame."""
-        is_first = not self._frames_lost
-        if is_first:
-            rivals = self._recent.rivals()
-            self._rival = self._judge(self._recent_scene, rivals).score if rivals else 0.0
-        poses = anywhere([self._first, self._recent], scene, self._pose, self._frames_lost)
+        """Look for the lost object in the whole frame. The larger that is, the more frames are left out."""
+        pause = math.ceil(math.prod(scene.shape) / abs(np.linalg.det(self._pose)) / ROOM)
+        lead = None
+        if self._frames_lost % min(pause, LONGEST_PAUSE) == 0:
+            lead = self._search_as_last_seen(scene)
+        if not lead and self._frames_lost % pause == pause - 1:
+            poses = self._first.unexpected(scene, self._pose, self._frames_lost // pause)
+            lead = self._regain(scene, poses, LEAST_UNEXPECTED)[0]
+        return lead
+
+    def _search_as_last_seen(self, scene: ColourScene) -> Lead | None:
+        poses = anywhere([self._first, self._recent], scene, self._pose)
+        if self._frames_lost:
+            return self._regain(scene, poses, LEAST)[0]
+        rivals = self._recent.rivals()
+        self._rival = self._judge(self._recent_scene, rivals).score if rivals else 0.0
+        lead, score = self._regain(scene, poses, REGAIN * self._usual)
+        self._rival = max(self._rival, min(score, LEAST))  # the cover is a rival that was not there before
+        return lead
+
+    def _regain(self, scene: ColourScene, poses: Sequence[np.ndarray], least: float) -> tuple[Lead | None, float]:
+        """The object, if it is at one of these poses, and their best score."""
         if not poses:
-            return None
+            return None, 0.0
         lead = self._judge(scene, poses)
-        needed = max(LEAST, min(LEAD * self._rival, (1 + self._rival) / 2))
-        if is_first:  # the cover is a rival that has not been seen before
-            needed, self._rival = max(needed, REGAIN * self._usual), max(self._rival, min(lead.score, LEAST))
-        return lead if lead.score >= needed else self._overrule(scene, poses, None)
+        is_object = lead.score >= max(least, LEAST, min(LEAD * self._rival, (1 + self._rival) / 2))
+        return lead if is_object else self._overrule(scene, poses, None), lead.score
 
     def _audit(self, scene: ColourScene, followed: Sighting) -> Lead | None:
         """Undo drift that has gone beyond the reach of relaxation."""

@@ -10,9 +10,9 @@ from ..elastic.view import Scene, View
 from ..warp import similarity_matrix, size_and_angle
 
 # Searched about the size and the angle at which the object was last seen.
-SIZES, ANGLES = (0.65, 1.5), (-22.0, 22.0)
-# It may come back much nearer, further or turned. That search takes longer, so only every so many frames get it.
-WIDE_SIZES, WIDE_ANGLES, WIDE_EVERY = (0.45, 2.5), (-180.0, 180.0), 3
+SIZES, ANGLES = (0.72, 1.4), (-22.0, 22.0)
+# It may also come back nearer, further or turned. One of these ranges is searched at a time.
+UNEXPECTED = (((1.4, 2.8), ANGLES), ((0.45, 0.72), ANGLES), ((0.85, 1.18), (22.0, 338.0)))
 # Places that a search returns for each view.
 PLACES = 3
 # A neighbourhood reaches this far beyond the object's box, in its units, and is resampled to this many pixels a unit.
@@ -43,16 +43,18 @@ class Lookout:
         around = Scene(scene.sample(to_scene, (height, width)))
         return [to_scene @ found for found in _poses([self], around, _range(within, SIZES, ANGLES), PLACES)]
 
+    def unexpected(self, scene: Scene, last: np.ndarray, attempt: int) -> list[np.ndarray]:
+        """The best poses in a frame at other sizes or angles than the last, which differ from attempt to attempt."""
+        return _poses([self], scene, _range(last, *UNEXPECTED[attempt % len(UNEXPECTED)]), PLACES)
+
     def rivals(self) -> list[np.ndarray]:
         """What else in the view's own picture looks like it."""
         poses = _poses([self], self.view.scene, _range(self.view.pose, SIZES, ANGLES), 2 * PLACES)
         return [pose for pose in poses if not is_same_place(self.view.pose, pose)]
 
 
-def anywhere(lookouts: Sequence[Lookout], scene: Scene, last: np.ndarray, attempt: int) -> list[np.ndarray]:
-    """Each view's best poses in a frame. The first view alone gets the wide searches."""
-    if attempt % WIDE_EVERY == WIDE_EVERY - 1:
-        return _poses(lookouts[:1], scene, _range(last, WIDE_SIZES, WIDE_ANGLES), 2 * PLACES)
+def anywhere(lookouts: Sequence[Lookout], scene: Scene, last: np.ndarray) -> list[np.ndarray]:
+    """Each view's best poses in a frame, at about the last size and angle."""
     return _poses(lookouts, scene, _range(last, SIZES, ANGLES), PLACES)
 
 

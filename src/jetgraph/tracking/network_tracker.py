@@ -19,6 +19,9 @@ class NetworkTracker:
         pixels = load_pixels(self._example.picture)
         self._network = fit_network(load_grey(pixels), *self._example.locate(pixels))
         self._pose = np.eye(3)
+        count = max(0 if example.landmarks is None else len(example.landmarks) for example in model.examples)
+        own = self._example.landmarks
+        self._landmarks = own if own is not None and len(own) else np.full((count, 2), np.nan)
 
     def __call__(self, pixels: np.ndarray) -> Match:
         picture = Pyramid(load_grey(pixels))
@@ -27,7 +30,7 @@ class NetworkTracker:
             match = max(match, reposition(self._network, picture, start.warp.matrix), key=lambda m: (m.found, m.score))
         if match.found:
             self._pose = match.warp.matrix
-        landmarks = np.empty((0, 2)) if self._example.landmarks is None else match.warp(self._example.landmarks)
+        landmarks = match.warp(self._landmarks)
         return replace(
             match,
             landmarks=landmarks,

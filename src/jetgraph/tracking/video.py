@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from ..errors import InputError
 from ..extras import import_extra
@@ -16,11 +17,14 @@ from ..pictures.decoding import check_pixel_count
 
 # A playlist names other files and addresses. With no protocol allowed, only the given file is read.
 ONLY_THIS_FILE = {"protocol_whitelist": "none"}
-# A video may end this many frames before its stated length: containers round it, and leave out the last frame's time.
-SLACK_FRAMES = 2.5
+# A video may end this many of frames or sound packets before its stated length: codecs delay, and containers round.
+SLACK = 2.5
+MICROSECONDS = 1e6
+# Seconds. Files with reordered frames may repeat a time stamp, and speeds need times that rise.
+NUDGE = 1e-5
 # For frames without a time.
 FRAME_RATE = 25
-CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264"}
+CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # What players expect of H.264's clock.
 TICK = Fraction(1, 90_000)
 
@@ -30,7 +34,7 @@ def read_video(path: PathLike, on_damage: Callable[[str], None]) -> Iterator[tup
     av = import_extra("av", "video", "Reading a video")
     with open_input(path) as file:
         try:
-            container = av.open(file, container_options=dict(ONLY_THIS_FILE), metadata_errors="ignore")
+            container = av.open(file, container_options=ONLY_THIS_FILE)
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{path}: it cannot be read as a video ({error.strerror}). If the recording or the copy was cut short, "
@@ -41,47 +45,90 @@ def read_video(path: PathLike, on_damage: Callable[[str], None]) -> Iterator[tup
             if not streams or streams[0].codec_context is None:
                 raise InputError(f"{path}: it holds no video that can be decoded; save it as MP4 (H.264).")
             stream = streams[0]
-            check_pixel_count(stream.width, stream.height, str(path))
-            count, first, time, faults = 0, None, None, []
-            for frame in _decoded(av, container, stream, faults):
-                first = frame.time if first is None else first
-                time = None if frame.time is None else frame.time - first
+            check_pixel_count(stream.codec_context.width, stream.codec_context.height, str(path))
+            decoder = _Decoder(av, container, stream)
+            count, first, time = 0, None, None
+            for frame in decoder.frames():
+                stamp = frame.best_effort_timestamp
+                first = stamp if first is None else first
+                earliest = 0.0 if time is None else time + NUDGE
+                time = None if stamp is None else max(float((stamp - first) * stream.time_base), earliest)
                 pixels = _upright(frame)
                 check_matchable(pixels, str(path))
                 count += 1
                 yield pixels, time
             if not count:
                 raise InputError(f"{path}: none of its frames can be decoded; copy it again.")
-            if faults or _ends_early(container, stream, time):
+            if decoder.is_damaged or decoder.ended_early():
                 reach = "" if time is None else f", up to {time:.2f} s,"
                 on_damage(f"{path}: it is cut short or damaged; {count} frames{reach} were read. Copy it again.")
 
 
-def _decoded(av: Any, container: Any, stream: Any, faults: list[object]) -> Iterator[Any]:
-    """Every frame that can be had. What stood in the way of others is added to `faults`."""
+class _Decoder:
+    """Gets every frame that can be had, and notes whether anything stood in the way of others."""
 
-    def packets() -> Iterator[Any]:
+    def __init__(self, av: Any, container: Any, stream: Any) -> None:
+        self._error, self._container, self._stream = av.FFmpegError, container, stream
+        self.is_damaged = False
+        self._end: float | None = None
+        self._longest = 0.0
+
+    def frames(self) -> Iterator[Any]:
+        for packet in self._packets():
+            try:
+                frames = self._stream.codec_context.decode(packet)
+            except self._error:
+                frames, self.is_damaged = [], True
+            for frame in frames:
+                self.is_damaged |= frame.is_corrupt
+                yield frame
+
+    def ended_early(self) -> bool:
+        """Whether all streams, sound included, stopped before the length that the file states."""
+        rate, stated = self._stream.average_rate or FRAME_RATE, (self._container.duration or 0) / MICROSECONDS
+        if self._container.format.name == "avi":  # its duration is scaled to what is left of the file
+            stated = max(stated, self._stream.frames / rate)
+        return self._end is not None and self._end < stated - SLACK * max(1 / rate, self._longest)
+
+    def _packets(self) -> Iterator[Any]:
         try:
-            yield from (packet for packet in container.demux(stream) if packet.size)
-        except av.FFmpegError as error:
-            faults.append(error)
-        yield None  # brings out the frames that the decoder holds back
-
-    for packet in packets():
-        try:
-            frames = stream.decode(packet)
-        except av.FFmpegError as error:
-            faults[:] = [error]
-            continue
-        if packet is not None and packet.is_corrupt:
-            faults[:] = [packet]
-        for frame in frames:
-            frame.time_base = stream.time_base
-            yield frame
+            for packet in self._container.demux():
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    length = float((packet.duration or 0) * packet.time_base)
+                    self._end = max(self._end or 0, float(stamp * packet.time_base) + length)
+                    self._longest = max(self._longest, length * (packet.stream.type == "audio"))
+                if packet.size and packet.stream.index == self._stream.index:
+                    self.is_damaged |= packet.is_corrupt
+                    yield packet
+        except self._error:
+            self.is_damaged = True
+        yield None  # brings out the frames that the codec holds back
 
 
-def _ends_early(container: Any, stream: Any, last_time: float | None) -> bool:
-    return False
+@contextmanager
+def video_writer(path: PathLike) -> Iterator[Callable[[Image.Image, float | None], None]]:
+    """Yield a function that adds an image at its time to an H.264 video. The file appears when the block ends."""
+    av = import_extra("av", "video", "Writing a video")
+    if (kind := CONTAINERS.get(Path(path).suffix.lower())) is None:
+        raise InputError(f"{path}: its suffix names no video format; end it in {', '.join(CONTAINERS)}.")
+    with replacing(path) as draft, draft.open("r+b") as file, av.open(file, "w", kind) as container:
+        stream = container.add_stream("libx264", FRAME_RATE, {"preset": "veryfast", "crf": "20"})
+        codec, last = stream.codec_context, None
+        codec.pix_fmt, codec.time_base = "yuv420p", TICK
+
+        def add(image: Image.Image, time: float | None) -> None:
+            nonlocal last
+            if last is None:
+                codec.width, codec.height = (side + side % 2 for side in image.size)  # as the codec needs
+            stamp = 0 if last is None else last + round(1 / TICK / FRAME_RATE)
+            if time is not None and last is not None and round(time / TICK) > last:
+                stamp = round(time / TICK)
+            frame = av.VideoFrame.from_image(image)
+            frame.pts, frame.time_base, last = stamp, TICK, stamp
+            container.mux(stream.encode(frame))
+
+        yield add
+        container.mux(stream.encode())
 
 
 def _upright(frame: Any) -> np.ndarray:

@@ -1,0 +1,127 @@
+import csv
+from functools import cache
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import jetgraph as jg
+from tests.cli.running import run
+from tests.videos import Stage, covered_video, overlap, write_video
+
+STAGE = Stage()
+BOX = ",".join(map(str, STAGE.box))
+
+
+@cache
+def planted():
+    """Ten frames, of which 2 and 3 are covered."""
+    return covered_video(STAGE, hidden=range(2, 4))
+
+
+@pytest.fixture(autouse=True)
+def inside(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def video(tmp_path):
+    return write_video(tmp_path / "clip.mp4", planted()[0], movflags="faststart")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "frames").mkdir()
+    for number, frame in enumerate(planted()[0], 1):
+        Image.fromarray(frame).save(tmp_path / "frames" / f"{number}.png")
+    return tmp_path / "frames"
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_video_gives_a_table_with_times_and_an_overlay(video, tmp_path):
+    result = run("track", video, "--box", BOX, "-o", "out.csv", "--overlay", "drawn.mp4")
+    table = rows(tmp_path / "out.csv")
+    assert result.status == 0
+    assert "lost in 2 of 10 frames" in result.err
+    assert len(result.out.splitlines()) == 11
+    assert [float(row["time"]) for row in table] == pytest.approx(np.arange(10) / 25)
+    assert [(row["found"], row["x"] == "") for row in table[1:3]] == [("true", False), ("false", True)]
+    assert overlap([float(table[-1][key]) for key in ("x", "y", "width", "height")], planted()[1]) > 0.9
+    drawn = list(jg.read_frames("drawn.mp4"))
+    assert len(drawn) == 10
+    assert np.ptp(drawn[0].pixels, axis=-1).max() > 100  # coloured marks on a grey video
+
+
+def test_the_box_counts_in_the_upright_frame(tmp_path):
+    video = write_video(tmp_path / "phone.mov", [np.rot90(frame) for frame in planted()[0]], turn=(-90, False))
+    assert overlap(run("track", video, "--box", BOX, "--json").records[-1]["box"], planted()[1]) > 0.9
+
+
+def test_annotations_bring_landmarks(folder, tmp_path):
+    points = {"=left": (146, 104), "right": (174, 106), "chin": (159, 152), "brow": (162, 80)}
+    lines = [f"frames/1.png,{name},{x},{y}\n" for name, (x, y) in points.items()]
+    (tmp_path / "marks.csv").write_text("image,landmark,x,y\n" + "".join(lines))
+    result = run("track", "frames", "--example", "marks.csv", "-o", "out.csv", "--landmarks", "long.csv", "--json")
+    assert [record["image"] for record in result.records] == [f"frames/{number}.png" for number in range(1, 11)]
+    assert np.array(result.records[1]["landmarks"]) == pytest.approx(np.add([*points.values()], (1, 0)), abs=0.5)
+    assert float(rows(tmp_path / "out.csv")[1]["'=left_x"]) == pytest.approx(147, abs=0.5)
+    read_back = jg.read_examples("long.csv")
+    assert len(read_back) == 8
+    assert read_back[1].landmarks == pytest.approx(np.array(result.records[1]["landmarks"]), abs=1e-3)
+
+
+def test_parts_give_masks_and_areas(video, tmp_path):
+    parts = np.zeros((240, 320), np.uint8)
+    parts[90:150, 135:185] = 1
+    Image.fromarray(parts).save("parts.png")
+    call = "track", video, "--box", BOX, "--labels", "parts.png", "--parts", "masks"
+    assert run(*call, "-o", "out.csv").status == 0
+    areas = [np.count_nonzero(Image.open(f"masks/{number:06d}.parts.png")) for number in range(10)]
+    assert [int(row["part1_area"] or 0) for row in rows(tmp_path / "out.csv")] == areas
+    assert areas[1] == pytest.approx(3000, rel=0.25)
+    assert areas[2] == 0
+    (tmp_path / "masks" / "000000.parts.png").unlink()
+    assert "--force" in run(*call).err
+
+
+def test_a_truncated_video_keeps_its_frames(video, tmp_path):
+    video.write_bytes(video.read_bytes()[: video.stat().st_size * 6 // 10])
+    result = run("track", video, "--box", BOX, "-o", "out.csv")
+    assert result.status == 1
+    assert 2 < len(rows(tmp_path / "out.csv")) < 10
+    assert f"cut short or damaged; {len(rows(tmp_path / 'out.csv'))} frames" in result.err
+
+
+def test_a_broken_frame_is_left_out_unless_the_box_is_on_it(folder):
+    (folder / "6.png").write_bytes(b"broken")
+    result = run("track", folder, "--box", BOX, "--json")
+    assert (result.status, [record["frame"] for record in result.records]) == (1, [0, 1, 2, 3, 4, 6, 7, 8, 9])
+    assert "6.png" in result.err
+    (folder / "1.png").write_bytes(b"broken")
+    assert run("track", folder, "--box", BOX).status == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "--box"),
+        (("--box", "300,200,80,80"), "outside"),
+        (("--box", BOX, "-o", "out.tps"), ".csv"),
+        (("--box", BOX, "-o", "old.csv"), "--force"),
+        (("--box", BOX, "--overlay", "clip.mp4", "--force"), "replace the input"),
+        (("--box", BOX, "--overlay", "out.gif", "-o", "out.csv"), ".mp4"),
+        (("--box", BOX, "--method", "csrt", "-o", "out.csv"), "wavelet-network"),
+        (("--box", BOX, "--parts", "masks"), "--labels"),
+    ],
+)
+def test_bad_calls_write_nothing(video, tmp_path, arguments, message):
+    (tmp_path / "old.csv").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = run("track", video, *arguments)
+    assert result.status == 2
+    assert message in result.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
