@@ -16,7 +16,9 @@ BOX = "--box", "30,20,64,72"
 
 
 def jetgraph(*arguments, **settings):
-    return run_process([sys.executable, "-m", "jetgraph", *arguments], {**os.environ, **settings})
+    """Seconds and megabytes. Python keeps its bytecode, as it does after `pip install`."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **settings}
+    return run_process([sys.executable, "-m", "jetgraph", *arguments], environment)
 
 
 def fastest(measure, repeats=3):

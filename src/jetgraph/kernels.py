@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from . import __version__
 
@@ -43,6 +44,13 @@ class _Cache(FunctionCache):
         # Numba looks at the kernel's own file only, and would keep another file's old code across an upgrade.
         stamp = self._impl.locator.get_source_stamp(), __version__
         self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, which is half of a command's start. Finished code needs only
+        # the run-time library, and a real compilation loads the rest by itself.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: Function) -> Function:

@@ -1,6 +1,8 @@
 """Finds the commands, and gives all of them the same errors and exit statuses."""
 
+import atexit
 import functools
+import gc
 import importlib
 import logging
 import os
@@ -26,6 +28,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.environ.setdefault(variable, "1")
     for decoder in ("imagecodecs", "tifffile"):  # their remarks name no file, and a bad file has its own message
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
+    if arguments is None:  # the process is ours
+        # Start-up makes a few hundred thousand objects that live for ever. Searching them for cycles, again and again
+        # and once more on exit, would take a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     build_app()(None if arguments is None else list(arguments), prog_name="jetgraph")
 
 
