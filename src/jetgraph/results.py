@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Literal
 
 import numpy as np
 
+from .errors import InputError
 from .example import Box
-from .pictures import Picture
+from .pictures import Picture, encode_picture
 from .warp import Warp, size_and_angle, transform_points
 
 Status = Literal["recognized", "uncertain", "unknown"]
@@ -18,8 +20,19 @@ UNLABELLED = -1
 RELIABLE = 0.5
 
 
+class _Drawn:
+    """A result that draws itself in a notebook."""
+
+    def _repr_png_(self) -> bytes | None:
+        show = import_module(__package__).show  # drawing lies in a higher layer, so only its public name is used
+        try:
+            return encode_picture(show(self))
+        except InputError:  # without its picture, the notebook shows the result as text
+            return None
+
+
 @dataclass(frozen=True, eq=False)
-class Match:
+class Match(_Drawn):
     """Where an example lies in a picture. When `found` is false, the rest is still the best guess."""
 
     found: bool
@@ -78,7 +91,7 @@ class Match:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class Answer(_Drawn):
     """A gallery's verdict on a picture."""
 
     status: Status
@@ -91,7 +104,7 @@ class Answer:
 
 
 @dataclass(frozen=True, eq=False)
-class Labeling:
+class Labeling(_Drawn):
     """A picture's parts."""
 
     parts: np.ndarray = field(repr=False)

@@ -46,7 +46,7 @@ def test_a_marked_picture_keeps_its_marks_and_curves_are_carried(study):
     result = run("landmarks", "curve.tps", "face.png", "moved/1.png", "-o", "out.tps")
     own, placed = read_annotations("out.tps")
     np.testing.assert_equal(own.landmarks, points)
-    assert (own.manual.tolist(), placed.manual) == ([True] * 5 + [False], None)
+    assert (own.manual.tolist(), placed.manual.tolist()) == ([True] * 5 + [False], [False] * 6)
     assert placed.curves[0] == pytest.approx(np.add(FACE_POINTS[3:], (10, 2)), abs=0.5)
     assert "your own marks" in result.out
     assert "lacks the curves" in run("landmarks", "curve.tps", "moved/1.png", "-o", "out.xml").err

@@ -79,3 +79,11 @@ def test_no_scheduler_at_the_address(study, monkeypatch):
         result = run("find", "face.tps", "moved", "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}")
     assert result.status == 2
     assert "no Dask scheduler answers" in result.err
+
+
+def test_the_report_is_drawn_on_the_workers(crowd, client):
+    arguments = "find", "face.png", "moved", "--report"
+    run(*arguments, "here.html")
+    run(*arguments, "there.html", "--scheduler", client.scheduler.address)
+    here, there = (Path(name).read_text().split("main>")[1] for name in ("here.html", "there.html"))
+    assert here == there and here.count("base64,") == 16

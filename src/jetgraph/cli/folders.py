@@ -6,7 +6,7 @@ import inspect
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from ..batch import Journal, Output, Record
+    from ..report.page import Page
 
 SOME_FAILED = 1
 
@@ -69,13 +70,16 @@ class FolderRun:
     resume: bool
     scheduler: str | None
     overlay: Path | None = None
+    report: Path | None = None
+    paths: Sequence[Path] = ()
     stems: dict[Path, str] = field(default_factory=dict)
     """Each picture, with the unique name of its outputs."""
     failures: int = 0
     journal: "Journal | None" = None
 
     def collect(self, paths: Iterable[Path]) -> list[Path]:
-        pictures = collect_pictures(paths)
+        self.paths = list(paths)
+        pictures = collect_pictures(self.paths)
         self.stems = dict(zip(pictures, output_stems(pictures), strict=True))
         return pictures
 
@@ -90,6 +94,9 @@ class FolderRun:
         from ..batch import Journal, file_state
         from ..pictures.saving import is_our_output
 
+        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{self.report}: a report is a web page; end its name in .html.")
+        outputs = [*outputs, *filter(None, [self.report])]
         per_picture = [*per_picture, *([(self.overlay, OVERLAY_SUFFIX)] if self.overlay else [])]
         files = [folder / f"{stem}{suffix}" for folder, suffix in per_picture for stem in self.stems.values()]
         sources = [*inputs, *self.stems]
@@ -117,18 +124,37 @@ class FolderRun:
 
         if self.overlay:
             job = functools.partial(_with_overlay, job, self.overlay)
+        if self.report:
+            job = functools.partial(_with_drawing, job)
         print_record = Printer([text_column("image", self.stems), *columns], self.as_json)
-        with options.connected(self.scheduler) as client:
+        with options.connected(self.scheduler) as client, self._page() as page:
             for outcome in progress(run_job(job, self.stems, self.journal, client), len(self.stems), "Pictures"):
                 if outcome.error:
                     self.fail(outcome.error)
-                for record in map(amend, outcome.value or ()):
+                drawing = outcome.value[0].pop("drawing", "") if outcome.value else ""
+                records = list(map(amend, outcome.value or ()))
+                if page and outcome.error:
+                    page.add_failure(outcome.picture, outcome.error)
+                elif page:
+                    page.add(records, drawing)
+                for record in records:
                     print_record(record, shown(record))
                     yield record
+            if page:
+                page.write()
+                note(f"Wrote the report to {self.report}.")
 
     def fail(self, message: str) -> None:
         self.failures += 1
         complain(message)
+
+    def _page(self) -> "AbstractContextManager[Page | None]":
+        if not self.report:
+            return nullcontext()
+        from ..report.page import Page
+
+        settings = {name: value for name, value in self.settings.items() if name not in ("command", *DRAWING)}
+        return closing(Page(self.report, self.settings["command"].rpartition(".")[2], settings | {"paths": self.paths}))
 
     def _journal_path(
         self, outputs: Sequence[Path], per_picture: Sequence[tuple[Path, str]], settings: dict[str, Any]
@@ -154,7 +180,7 @@ SHARED = {
 }
 
 # For the commands whose results can be drawn.
-DRAWING = {"overlay": (options.Overlay, None)}
+DRAWING = {"overlay": (options.Overlay, None), "report": (options.Report, None)}
 
 
 def folder_command(command: Callable[..., None], draws: bool = True) -> Callable[..., None]:
@@ -165,7 +191,8 @@ def folder_command(command: Callable[..., None], draws: bool = True) -> Callable
     def run_command(**arguments: Any) -> None:
         shared = {name: arguments.pop(name) for name in common}
         # More pictures may be added to a run that is resumed, but nothing else may change.
-        settings = {**arguments, "paths": None, "overlay": shared.get("overlay"), "command": command.__module__}
+        settings = {**arguments, "paths": None, "command": command.__module__}
+        settings |= {name: shared.get(name) for name in DRAWING}
         run = FolderRun(settings, **shared)
         try:
             command(run, **arguments)
@@ -203,3 +230,11 @@ def _with_overlay(job: "Callable[[np.ndarray], Output]", folder: Path, pixels: "
     output = job(pixels)
     drawn = encode_picture(show(output.result, pixels), ".jpg")
     return replace(output, files={**output.files, (folder, OVERLAY_SUFFIX): drawn})
+
+
+def _with_drawing(job: "Callable[[np.ndarray], Output]", pixels: "np.ndarray") -> "Output":
+    """The report's drawing travels in the first record, and so comes back from workers and from the journal."""
+    from ..report.page import draw
+
+    output = job(pixels)
+    return replace(output, records=[{**output.records[0], "drawing": draw(output.result, pixels)}, *output.records[1:]])

@@ -26,6 +26,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line
 Force = Annotated[bool, typer.Option("--force", help="Replace existing outputs. Inputs are never replaced.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from where the same command was interrupted.")]
 Overlay = Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each result on its picture, into DIR.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page of all results, worst first.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")]
 BoxText = Annotated[str | None, typer.Option("--box", metavar="X,Y,W,H", help="Where the object is in the example.")]
 Mask = Annotated[Path | None, typer.Option(metavar="FILE", help="A picture that is not 0 on the example's object.")]

@@ -99,7 +99,7 @@ class Point:
     x: float = np.nan
     y: float = np.nan
     confidence: float = np.nan
-    manual: bool = False
+    manual: bool | None = None
 
 
 def numbered(count: int) -> tuple[str, ...]:
@@ -157,10 +157,10 @@ def columns(points: Mapping[str, Point], names: Sequence[str]) -> dict:
     landmarks = np.array([(point.x, point.y) for point in ordered], float).reshape(-1, 2)
     landmarks[np.isnan(landmarks).any(axis=1)] = np.nan
     confidence = np.array([point.confidence for point in ordered], float)
-    manual = np.array([point.manual for point in ordered], bool)
+    manual = np.array([bool(point.manual) for point in ordered], bool)
     return {
         "landmarks": landmarks,
         "landmark_names": tuple(names) or None,
         "confidence": None if np.isnan(confidence).all() else confidence,
-        "manual": manual if manual.any() else None,
+        "manual": manual if any(point.manual is not None for point in ordered) else None,
     }

@@ -118,7 +118,7 @@ def _read_long(table: Table, locator: Locator) -> list[Annotation]:
         elif name in specimen.points:
             raise InputError(f"{where}: {key[0]} has {name} twice; remove one, or add a column 'specimen'.")
         else:
-            is_manual = manual[row].casefold() in ("true", "1", "yes")
+            is_manual = manual[row].casefold() in ("true", "1", "yes") if manual[row] else None
             specimen.points[name] = Point(points[row, 0], points[row, 1], confidence[row], is_manual)
     order = merged_order((specimen.points for specimen in specimens.values()), table.path)
     check_total(len(specimens), len(order), table.path)
@@ -224,7 +224,7 @@ def _long_rows(annotations: Sequence[Annotation], pictures: list[str]) -> Iterat
                 "x": x,
                 "y": y,
                 "confidence": confidence,
-                "manual": annotation.is_manual(n),
+                "manual": None if annotation.manual is None else annotation.is_manual(n),
             }
         for number, curve in enumerate(annotation.curves, 1):
             for n, (x, y) in enumerate(curve.round(4), 1):

@@ -60,7 +60,7 @@ def _points(box: ElementTree.Element, where: str) -> dict[str, Point]:
         name, (x, y) = unescape(part.get("name", "")), _numbers(part, "xy", where)
         if not name or name in points:
             raise InputError(f"{where}: the name {name!r} does not tell one <part> from the others; rename it.")
-        points[name] = Point(x, y, manual=part.get("manual") == "1")
+        points[name] = Point(x, y, manual={"0": False, "1": True}.get(part.get("manual", "")))
     return points
 
 
@@ -85,7 +85,7 @@ def write(annotations: Sequence[Annotation], folder: Path) -> str:
         )
         for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])).tolist():
             x, y = (str(round(value)) for value in annotation.landmarks[n])
-            flags = {"manual": "1"} if annotation.is_manual(n) else {}
+            flags = {} if annotation.manual is None else {"manual": "01"[annotation.is_manual(n)]}
             ElementTree.SubElement(box, "part", {"name": escape(names[n]), "x": x, "y": y, **flags})
     ElementTree.indent(root)
     return f"<?xml version='1.0' encoding='UTF-8'?>\n{ElementTree.tostring(root, 'unicode')}\n"

@@ -99,9 +99,10 @@ def _shape(entry: Any, where: str) -> _Shape:
 
 def _landmarks(shapes: list[_Shape], where: str) -> dict[str, Point]:
     marks = [(shape, point) for shape in shapes if shape.kind in POINTS for point in shape.points]
+    flags = [member(shape.entry, "flags", dict, where).get("manual") for shape, _ in marks]
     return {
-        name: Point(x, y, manual=member(shape.entry, "flags", dict, where).get("manual") is True)
-        for name, (shape, (x, y)) in zip(distinct([shape.label for shape, _ in marks]), marks, strict=True)
+        name: Point(x, y, manual=flag if isinstance(flag, bool) else None)
+        for name, (_, (x, y)), flag in zip(distinct([shape.label for shape, _ in marks]), marks, flags, strict=True)
     }
 
 

@@ -151,7 +151,7 @@ def _annotation(record: _Record, blocks: list[np.ndarray], path: Path, locator: 
         names if names and len(names) == len(blocks[0]) else None,
         tuple(blocks[1:]),
         units_per_pixel=_scale(record),
-        manual=manual if manual is not None and len(manual) == len(blocks[0]) and manual.any() else None,
+        manual=manual if manual is not None and len(manual) == len(blocks[0]) else None,
     )
 
 

@@ -69,6 +69,8 @@ def command(
 
     if not (paths and output) and not (check and not output):
         raise InputError("Give the pictures to mark and -o OUT, or --check to measure the examples alone.")
+    if run.report and not output:
+        raise InputError("--report shows the pictures that were marked; give them, and -o OUT.")
     search, by_method = options.search_options(scale, angle, mirror), options.given(method=method)
     examples = read_examples(annotations, pictures, unrotated=unrotated, require_pictures=True)
     if examples[0].landmarks is None and not examples[0].curves:
@@ -146,7 +148,7 @@ class _Results:
 
         picture, appearance = Path(record["image"]), np.array(record.pop("appearance"), np.float32)
         record |= {"manual": picture in self._own, "units_per_pixel": self._units.get(picture)}
-        manual = None
+        manual = np.zeros(len(record["landmarks"]), bool)
         if example := self._own.get(picture):
             marked = Annotation.from_example(example)
             manual = ~np.isnan(marked.landmarks[:, 0])
