@@ -102,7 +102,7 @@ class Model:
 
         `method="regions"` is the 2002 paper's. `solver` and `rng` are as in `solve`, and the ranges as in `match`.
         `rough="wavelet-network"` places the parts by the paper's tracker. A region that fits no part better than
-        `unlabelled_cost` (try 0.1) gets −1.
+        `unlabelled_cost` (try 0.2) gets −1.
         """
         parts_model, pixels = self.parts_model, load_pixels(picture)
         check_matchable(pixels, describe(picture))
