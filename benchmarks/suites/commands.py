@@ -68,14 +68,17 @@ def starts(folder):
 
 
 def folders(folder):
-    def find(path, threads):
+    small, large = (folder / "face.jpg", *BOX), (folder / "large.jpg", "--box", "3400,1100,1300,1460")
+
+    def find(path, threads, example=small):
         cache = str(folder / "cache of find")
-        call = "find", folder / "face.jpg", folder / path, *BOX
+        call = "find", *example, folder / path
         return jetgraph(*call, JETGRAPH_THREADS=str(threads), NUMBA_CACHE_DIR=cache, XDG_CACHE_HOME=cache)
 
-    seconds, peak = fastest(lambda: find("large.jpg", 2), 2)
-    yield Row("`find`, 24 megapixels, with start and decoding", f"{seconds:.2f} s and {peak:.0f} MB")
+    for label, example in ("128 px", small), ("24 megapixels", large):
+        seconds, peak = find("large.jpg", 2, example)
+        yield Row(f"`find` in 24 megapixels, from an example in {label}", f"{seconds:.2f} s and {peak:.0f} MB")
     few, many = map(str, FOLDER_SIZES)
     (one, _), (two, peak), (_, low_peak) = find(many, 1), find(many, 2), find(few, 2)
     yield Row(f"`find`, {many} pictures of 128 px: one thread; two", f"{one:.1f} s; {two:.1f} s ({one / two:.2f}×)")
-    yield Row(f"Peak memory for {few} pictures; for {many}", f"{low_peak:.0f} MB; {peak:.0f} MB")
+    yield Row(f"Peak memory of the largest process: {few} pictures; {many}", f"{low_peak:.0f} MB; {peak:.0f} MB")

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from .errors import InputError
 from .files import PathLike, write_bytes, write_error
 from .parallel import imap, parallel_map
 from .pictures import UNNAMED, find_pictures, load_pixels
+from .processes import Spread
 
 Value = TypeVar("Value")
 Record = dict[str, Any]
@@ -48,7 +49,7 @@ def map_pictures(
 
     With a `distributed.Client` the work goes to its workers, which must see the pictures under the same paths.
     """
-    return outcomes(function, find_pictures(paths), client)
+    return outcomes(function, find_pictures(paths), client, is_portable=False)
 
 
 def attempt(function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
@@ -64,13 +65,17 @@ def attempt(function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
     return Outcome(picture, error=message if message.startswith(str(picture)) else f"{picture}: {message}")
 
 
-def outcomes(function: Callable[[Path], Value], pictures: Sequence[Path], client: Any) -> Iterator[Outcome[Value]]:
-    """`attempt` on each picture, in order."""
+def outcomes(
+    function: Callable[[Path], Value], pictures: Sequence[Path], client: Any, is_portable: bool = True
+) -> Iterator[Outcome[Value]]:
+    """`attempt` on each picture, in order. A portable function is one that another process can be given."""
     # Workers have working folders of their own.
     sent = pictures if client is None else [picture.absolute() for picture in pictures]
-    done = (imap if len(sent) > 1 else parallel_map)(partial(attempt, function), sent, client)
-    for picture, outcome in zip(pictures, done, strict=True):
-        yield Outcome(picture, outcome.value, outcome.error)
+    guarded: Callable[[Path], Outcome[Value]] = partial(attempt, function)
+    with Spread(guarded, len(sent)) if is_portable and client is None else nullcontext(guarded) as work:
+        done = (imap if len(sent) > 1 else parallel_map)(work, sent, client)
+        for picture, outcome in zip(pictures, done, strict=True):
+            yield Outcome(picture, outcome.value, outcome.error)
 
 
 def file_state(path: PathLike) -> list[object]:
