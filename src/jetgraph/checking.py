@@ -43,12 +43,10 @@ def check_examples(
     truths = [example.landmarks for example in marked if example.landmarks is not None and len(example.landmarks)]
     if len(marked) < 2 or len(truths) < len(marked):
         raise InputError("A check leaves one example out at a time; give two or more, each with landmarks.")
-    if len({len(truth) for truth in truths}) > 1:
-        raise InputError("The examples differ in their number of landmarks; give each the same, with NaN if missing.")
-    folds = min(len(marked), MAX_FOLDS)
+    folds, whole = min(len(marked), MAX_FOLDS), Model(marked, method)
 
     def predict(fold: int) -> list[Match]:
-        model = Model([example for n, example in enumerate(marked) if n % folds != fold], method)
+        model = Model([example for n, example in enumerate(marked) if n % folds != fold], method, reuse=whole)
         return [model.match(example.picture, scale, angle, mirror) for example in marked[fold::folds]]
 
     by_fold = parallel_map(predict, range(folds))

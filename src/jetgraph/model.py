@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .elastic.bunch import Cutout
 from .elastic.finder import ElasticFinder
 from .elastic.ranges import Range, checked_range
 from .errors import InputError
@@ -41,6 +42,8 @@ class Model:
         "elastic", or "diffusion" for the procedure of the 1990 paper.
     settings
         For the diffusion method.
+    reuse
+        An earlier model. The pictures of the `Example` objects that it has too are not read again.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Model:
         examples: Example | Picture | Iterable[Example | Picture],
         method: str = "elastic",
         settings: "DiffusionSettings | None" = None,
+        reuse: "Model | None" = None,
     ) -> None:
         if method not in METHODS:
             raise InputError(f"The method is {method!r}; give one of {', '.join(METHODS)}.")
@@ -57,7 +61,7 @@ class Model:
         self.landmark_names = _shared_names(self.examples)
         self._finder: ElasticFinder | DiffusionFinder
         if method == "elastic":
-            self._finder = ElasticFinder(self.examples)
+            self._finder = ElasticFinder(self.examples, reuse._cutouts() if reuse else {})
         else:
             from . import diffusion
 
@@ -135,6 +139,9 @@ class Model:
         middle = (np.array(shape[::-1]) - 1) / 2
         pose = similarity_matrix(middle, centre, match.scale, match.angle, match.mirrored)
         return resample(load_pixels(picture), pose, shape)
+
+    def _cutouts(self) -> dict[Example, Cutout]:
+        return dict(zip(self.examples, self._finder.cutouts, strict=True)) if isinstance(self._finder, ElasticFinder) else {}
 
     def _elastic(self, job: str) -> ElasticFinder:
         if not isinstance(self._finder, ElasticFinder):

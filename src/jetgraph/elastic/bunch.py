@@ -24,7 +24,7 @@ FOCUS_STEPS = 32
 FOCUS_RADIUS = 0.08
 FOCUS_SHARE = 0.25
 UNMARKED = 0.15
-# Lattice steps of a match's warp across the object.
+# Lattice steps of a warp across the object.
 WARP_STEPS = 32
 
 
@@ -37,8 +37,8 @@ class Cutout:
     """From the cutout's pixels to the example's."""
     box: Box
     """In the example's pixels."""
-    share: float
-    """The object's size over the picture's."""
+    picture_size: float
+    """The square root of the example picture's area."""
     points: np.ndarray
     """The landmarks, in the example's pixels."""
 
@@ -62,7 +62,7 @@ class Cutout:
             kept_mask = focus if kept_mask is None else focus * kept_mask
         view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
-        return cls(view, to_example, box, size / math.sqrt(grey.size), points)
+        return cls(view, to_example, box, math.sqrt(grey.size), points)
 
 
 def _marked_points(example: Example, size: float) -> np.ndarray:
@@ -169,31 +169,3 @@ def _on_marks(prior: Prior, marks: np.ndarray, cutout: Cutout) -> Member:
     shifts = transform_points(np.linalg.inv(pose), points) - marks
     known = ~np.isnan(shifts[:, 0])
     return Member(cutout, Placement(pose, prior.through(marks[known], shifts[known])))
-
-
-class WarpMaker:
-    """Turns a placement of the frame into the warp from one example's pixels."""
-
-    def __init__(self, bunch: Bunch, member: Member, prior: Prior) -> None:
-        x, y, width, height = member.cutout.box
-        size = math.sqrt(width * height)
-        self._spacing = size / WARP_STEPS
-        columns, rows = (math.ceil((side + 2 * OVERHANG * size) / self._spacing) + 1 for side in (width, height))
-        self._origin = (
-            x + (width - 1 - (columns - 1) * self._spacing) / 2,
-            y + (height - 1 - (rows - 1) * self._spacing) / 2,
-        )
-        self._lattice = self._origin + self._spacing * np.stack(np.meshgrid(range(columns), range(rows)), axis=-1)
-        lattice = self._lattice.reshape(-1, 2)
-        self._points = Points.of(prior, bunch.to_frame(member, lattice))
-        cutout = member.cutout
-        inside = cutout.view.coverage(
-            transform_points(np.linalg.inv(cutout.to_example @ cutout.view.pose), lattice), 1 / WARP_STEPS
-        )
-        self._solver = affine_solver(lattice, inside + 1e-6)
-
-    def __call__(self, placement: Placement) -> Warp:
-        places, matrix = self._points.places(placement), np.eye(3)
-        matrix[:2] = (self._solver @ places).T
-        displacements = transform_points(np.linalg.inv(matrix), places).reshape(self._lattice.shape) - self._lattice
-        return Warp(matrix, displacements, self._origin, self._spacing)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..lanes import LANES
 from .bunch import Bunch
 from .field import Prior
 from .frame import Grid, Placement
@@ -16,6 +17,8 @@ from .view import Scene
 SHARPNESS = 8.0
 # The chance that a node shows nothing of the object, so that it cannot pull without limit.
 OUTLIERS = 0.05
+
+_GROUPS = np.eye(5)[[4] * 8 + [0, 1, 2, 3] * 2]
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,10 @@ class Detail:
     """How far a node looks."""
     blurs: tuple[float, ...]
     """See `Prior.improve`."""
-    rounds: int = 1
+    rounds: int
     """How often the picture is bent anew."""
+    chance: float
+    """The likeness that a search through unrelated pictures seldom passes."""
     weight: float = 1.5
     """Of the nodes against the prior."""
 
@@ -78,3 +83,11 @@ class Level:
 def cosine(sums: np.ndarray) -> np.ndarray:
     """From sums of mine · theirs, mine² and theirs² along the first axis."""
     return sums[0] / np.sqrt(sums[1] * sums[2] + 1e-12)
+
+
+def likeness(sums: np.ndarray) -> float:
+    """Of a whole graph: the mean cosine of the magnitudes and of each orientation's phase.
+
+    Orientations count alike, however strong, since one long edge can be found in any picture.
+    """
+    return float(cosine(sums.reshape(3, -1, LANES).sum(axis=1) @ _GROUPS).mean())

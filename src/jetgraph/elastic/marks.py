@@ -29,6 +29,9 @@ MAX_LOOKING = 128
 class Marks:
     def __init__(self, prior: Prior, bunch: Bunch) -> None:
         self._prior, self._anchors = prior, _spread_out(bunch.marks[~np.isnan(bunch.marks[:, 0])], MAX_LOOKING)
+        self._unmix = np.linalg.inv(_closeness(self._anchors, self._anchors) + 0.05 * np.eye(len(self._anchors)))
+        if not len(self._anchors):
+            return
         size = float(np.median([member.placement.size for member in bunch.members]))
         self._pixel = 1 / min(RESOLUTION, MAGNIFICATION * size)
         inner = JET_STEP * (np.arange(COUNT) - COUNT // 2)
@@ -47,7 +50,6 @@ class Marks:
         jets = (self._jets(member.cutout.view.scene, member.placement) for member in bunch.members)
         self._nodes = Nodes(jets, weights, COUNT, len(offsets), REACH)
         self._points = Points.of(prior, self._anchors)
-        self._unmix = np.linalg.inv(_closeness(self._anchors, self._anchors) + 0.05 * np.eye(len(self._anchors)))
 
     def _places(self, placement: Placement) -> np.ndarray:
         """(landmarks, side, side, 2): each window's pixels in the picture."""
@@ -62,6 +64,8 @@ class Marks:
 
     def shifts(self, scene: Scene, placement: Placement) -> tuple[np.ndarray, np.ndarray]:
         """How far each landmark lies from where the field puts it, in the picture; and how well it fits, up to 1."""
+        if not len(self._anchors):
+            return np.empty((0, 2)), np.empty(0)
         jets, steps = self._jets(scene, placement), np.arange(-REACH, REACH + 1) * self._pixel
         mine = self._nodes.chosen(jets, False)
         similarities = self._nodes.similarities(mine, jets)[:, 0, : len(steps) ** 2].reshape(-1, len(steps), len(steps))

@@ -1,94 +1,204 @@
-"""The default matcher."""
+"""Which poses are tried, which fits survive their rivals, and how far the winner can be trusted."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..warp import similarity_matrix
+from ..warp import size_and_angle, transform_points
 from .bunch import Bunch
-from .field import Prior
-from .frame import Grid, Placement
-from .levels import Detail, Level, cosine
-from .marks import Marks
-from .ranges import SearchRange
-from .search import Template, find_peaks
-from .view import Scene, View
+from .fitting import Fit, Fitter
+from .ranges import WIDE_ANGLE, Plan, SearchRange
+from .scout import Scout
+from .search import SIZE_STEP, Peak
+from .view import Scene
 
-DETAILS = [Detail(32, 4, 4, (4.0, 2.0, 1.0), 2), Detail(48, 4, 3, (2.0, 1.0), 2), Detail(80, 4, 3, (1.5, 0.7)), Detail(128, 6, 2, (1.0, 0.5))]
-M = dict(peaks=6, keep=3, bump=0, dirs=1, amp=1.5, shrink=1.0)
+# Rough poses tried in one search, of those with at least this share of the best one's score.
+PEAKS = 10
+PEAK_SHARE = 0.45
+# How many fits go on to the second level and to the end, and how far behind the leader they may be.
+ADVANCING, ADVANCING_LAG = 4, 0.15
+FINISHING, FINISHING_LAG = 3, 0.05
+# Poses at other angles or mirrored that are tried against a match, of those with this share of the best score.
+RIVALS = 3
+RIVAL_SHARE = 0.7
+
+# The rest are margins over chance (see `Fit.margin`).
+# What a fit outside the first range gives up: it is the best of many more tries, and less expected.
+WIDENING_COST = 0.05
+# Below this, the next wider range is searched.
+SETTLED = 0.06
+# A match is confident from this on.
+CONFIDENT = 0.1
+# A lead of this much over another way to fit the same object leaves no doubt.
+CLEAR_LEAD = 0.05
+# A fit that is not allowed, and this many times further above chance, is what the picture really shows.
+OUTCLASSED = 3.0
+
+# Share of the smaller of two objects beyond which they are one.
+OVERLAP = 0.5
+# Nodes this far apart on average, in the object's sizes, are another answer rather than a variant.
+DIFFERENT = 0.15
+# `find_all` stops after this many places in a row that hold nothing, and at this many instances.
+PATIENCE = 10
+MAX_INSTANCES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    placement: Placement
-    code: np.ndarray
-    score: float
-
-    @property
-    def found(self):
-        return self.score > 0.3
-
-    @property
-    def reliability(self):
-        return min(max(self.score, 0.0), 1.0)
+class Verdict:
+    fit: Fit
+    found: bool
+    reliability: float
 
 
 class Matcher:
     def __init__(self, bunch: Bunch) -> None:
-        self.bunch, extent, members = bunch, bunch.extent, bunch.members
-        self.prior = Prior(extent, [member.placement.field for member in members])
-        self.levels = [Level(detail, self.prior, bunch) for detail in DETAILS]
-        self.marks = Marks(self.prior, bunch) if len(bunch.marks) else None
-        side = 2 * math.ceil((math.hypot(*extent) / 2 + 0.6) * 48)
-        grid = Grid.of(self.prior, side, side, 1 / 48)
-        pose = similarity_matrix(np.zeros(2), np.full(2, (side - 1) / 2), 48)
-        self._views = [View(Scene(m.pixels(grid)), pose, extent, Scene(m.coverage(grid, extent))) for m in members]
-        self._templates: dict[tuple[float, bool], Template] = {}
+        self.fitter, self._extent = Fitter(bunch), np.array(bunch.extent)
+        self._scout = Scout(self.fitter.prior, bunch)
 
-    def poses(self, scene: Scene, search: SearchRange, count: int) -> list[np.ndarray]:
-        for turn in search.turns():
-            if turn not in self._templates:
-                self._templates[turn] = Template.of(self._views, *turn)
-        templates = [self._templates[turn] for turn in search.turns()]
-        return [peak.pose for peak in find_peaks(scene, [templates], search.size_steps(scene.shape), count)[0]]
+    def match(self, scene: Scene, plan: Plan) -> Verdict:
+        fits = self._search(scene, plan)
+        verdicts = self._judge(fits, plan)
+        best, others = verdicts[0], [other.fit.margin for other in verdicts[1:] if other.found]
+        if best.found and others:
+            # Of two specimens, neither is the answer. A much weaker second one is more likely clutter.
+            rivalry = max(others) / min(best.fit.margin, 2 * CONFIDENT)
+            return replace(best, reliability=best.reliability * float(np.interp(rivalry, (0.3, 0.7), (1, 0.4))))
+        return best
 
-    def fit(self, scene: Scene, pose, code, first: int, end: int) -> Fit:
-        for level in self.levels[first:end]:
-            code = level.improve(scene, pose, code)
-        placement = Placement(pose, self.prior.field(code))
-        level = self.levels[min(end, 3) - 1]
-        return Fit(placement, code, float(cosine(level.agreement(scene, placement).sum(axis=(1, 2, 3)))))
+    def find_all(self, scene: Scene, plan: Plan) -> list[Verdict]:
+        fits = self._search(scene, plan)
+        best = self._judge(fits, plan)[0]
+        if not best.found:
+            return []
+        search = next((search for search in plan.searches if search.holds(*best.fit.pose)), plan.searches[-1])
+        count, tried = 4 * PEAKS, 0
+        while True:
+            peaks = self._scout.peaks(scene, search, count)
+            if self._collect(scene, peaks[tried:], fits) or len(peaks) < count or count > 8 * MAX_INSTANCES:
+                break
+            count, tried = 4 * count, count
+        instances = [verdict for verdict in self._judge(fits, plan) if verdict.found]
+        return sorted(instances, key=lambda verdict: -verdict.fit.score)
 
-    def best(self, scene, poses):
-        fits = sorted((self.fit(scene, pose, self.prior.rest(), 0, 1) for pose in poses), key=lambda f: -f.score)
-        if M['bump']:
-            more = []
-            for f in fits[:M['bump']]:
-                for mode in (2, 3)[:M['dirs']]:
-                    for sign in -1, 1:
-                        code = f.code * M['shrink']
-                        code[512 + mode] += sign * M['amp']
-                        more.append(self.fit(scene, f.placement.pose, code, 0, 1))
-            fits = sorted(fits + more, key=lambda f: -f.score)
-        kept = []
-        for f in fits:
-            p = self.levels[0].grid.places(f.placement)
-            if all(np.linalg.norm(p - q, axis=-1).mean() > 0.03 * f.placement.size for _, q in kept):
-                kept.append((f, p))
-        fits = [f for f, _ in kept]
-        fit = max((self.fit(scene, f.placement.pose, f.code, 1, 2) for f in fits[: M['keep']]), key=lambda f: f.score)
-        return self.fit(scene, fit.placement.pose, fit.code, 2, 9)
+    def refine(self, scene: Scene, pose: np.ndarray) -> Verdict:
+        fit = self._complete(scene, self.fitter.start(scene, pose))
+        return Verdict(fit, fit.margin > 0, _trust(fit.margin))
 
-    def match(self, scene, search, wide):
-        fit = self.best(scene, self.poses(scene, search, 6))
-        if not fit.found and wide:
-            fit = max(fit, self.best(scene, self.poses(scene, wide, 6)), key=lambda f: f.score)
-        return fit
+    def _search(self, scene: Scene, plan: Plan) -> list[Fit]:
+        """Finished fits from the first range, their rivals, and wider ranges for as long as nothing convinces."""
+        fits: list[Fit] = []
+        for search in plan.searches:
+            fits += self._contest(scene, self._scout.peaks(scene, search, PEAKS))
+            leader = max(fits, key=lambda fit: plan_margin(fit, plan))
+            if leader.margin > 0:
+                fits += self._rivals(scene, leader, fits)
+            if max(plan_margin(fit, plan) if plan.allows(*fit.pose) else -1 for fit in fits) > SETTLED:
+                break
+        return fits
 
-    def find_all(self, scene, search, wide):
-        fit = self.match(scene, search, wide)
-        return [fit] if fit.found else []
+    def _contest(self, scene: Scene, peaks: Sequence[Peak]) -> list[Fit]:
+        fitter = self.fitter
+        worthy = [peaks[0], *(peak for peak in peaks[1:] if peak.score > PEAK_SHARE * peaks[0].score)]
+        started = self._leading([fitter.start(scene, peak.pose) for peak in worthy], ADVANCING, ADVANCING_LAG)
+        advanced = self._leading([fitter.advance(scene, fit) for fit in started], FINISHING, FINISHING_LAG)
+        return [fitter.finish(scene, fit) for fit in advanced]
 
-    def refine(self, scene, pose):
-        return self.fit(scene, pose, self.prior.rest(), 1, 9)
+    def _leading(self, fits: list[Fit], count: int, lag: float) -> list[Fit]:
+        """The best distinct fits, and the best one elsewhere if it could be a second specimen."""
+        fits = sorted(fits, key=lambda fit: -fit.margin)
+        kept = fits[:1]
+        for fit in fits[1:]:
+            contends = len(kept) < count and fit.margin > fits[0].margin - lag
+            if contends and all(self.fitter.distance(fit, other) > 0.03 for other in kept):
+                kept.append(fit)
+        elsewhere = [fit for fit in fits if fit.margin > SETTLED and not self._overlap(fit.affine, fits[0].affine)]
+        return kept + [fit for fit in elsewhere[:1] if fit not in kept]
+
+    def _rivals(self, scene: Scene, leader: Fit, known: Sequence[Fit]) -> list[Fit]:
+        """Objects of the leader's size at any angle or mirrored: what it may be mistaken for, or a second specimen."""
+        size = leader.pose[0]
+        search = SearchRange(((size / SIZE_STEP**1.4, size * SIZE_STEP**1.4),), WIDE_ANGLE, mirror=True, quick=True)
+        peaks = self._scout.peaks(scene, search, 2 * RIVALS)
+        novel = [
+            peak
+            for peak in peaks
+            if peak.score > RIVAL_SHARE * peaks[0].score and not any(self._alike(peak.pose, f.affine) for f in known)
+        ]
+        rivals = []
+        for fit in (self.fitter.start(scene, peak.pose) for peak in novel[:RIVALS]):
+            needed = leader.margin - FINISHING_LAG if self._overlap(fit.affine, leader.affine) else SETTLED
+            if fit.margin > needed - FINISHING_LAG and (fit := self.fitter.advance(scene, fit)).margin > needed:
+                rivals.append(self.fitter.finish(scene, fit))
+        return rivals
+
+    def _collect(self, scene: Scene, peaks: Sequence[Peak], fits: list[Fit]) -> bool:
+        """Add the fits at these peaks that are above chance. True once the peaks have stopped yielding any."""
+        misses = 0
+        for peak in peaks:
+            if any(fit.margin > CONFIDENT and self._overlap(peak.pose, fit.affine) for fit in fits):
+                continue
+            fit = self.fitter.start(scene, peak.pose)
+            if fit.margin > -FINISHING_LAG and (fit := self._complete(scene, fit)).margin > 0:
+                fits.append(fit)
+            misses = 0 if fit.margin > SETTLED else misses + 1
+            if misses == PATIENCE or len(fits) >= MAX_INSTANCES:
+                return True
+        return False
+
+    def _complete(self, scene: Scene, started: Fit) -> Fit:
+        return self.fitter.finish(scene, self.fitter.advance(scene, started))
+
+    def _judge(self, fits: Sequence[Fit], plan: Plan) -> list[Verdict]:
+        """One verdict for each place that has an allowed fit, those found first. At least one."""
+        margins = {fit: plan_margin(fit, plan) for fit in fits}
+        ranked = sorted(fits, key=lambda fit: -margins[fit])
+        allowed = dict.fromkeys(fit for fit in ranked if plan.allows(*fit.pose))
+        verdicts: list[Verdict] = []
+        for fit in allowed:
+            if any(self._overlap(fit.affine, verdict.fit.affine) for verdict in verdicts):
+                continue
+            near = [other for other in ranked if other is not fit and self._overlap(fit.affine, other.affine)]
+            others = [other for other in near if self.fitter.distance(fit, other) > DIFFERENT]
+            # An allowed rival makes the answer ambiguous. One that is ruled out matters only if it is the better one.
+            lead = margins[fit] - max((margins[other] for other in others if other in allowed), default=-1)
+            banned = max((other.margin for other in others if other not in allowed), default=-1)
+            doubt = min(
+                np.interp(lead, (0, CLEAR_LEAD), (0.6, 1)),
+                np.interp(banned - fit.margin, (0, 2 * CLEAR_LEAD), (1, 0.3)),
+            )
+            found = margins[fit] > 0 and banned < max(OUTCLASSED * fit.margin, fit.margin + 4 * CLEAR_LEAD)
+            verdicts.append(Verdict(fit, found, _trust(margins[fit]) * float(doubt) * (1 if found else 0.5)))
+        return sorted(verdicts, key=lambda verdict: not verdict.found) or [Verdict(ranked[0], False, 0.0)]
+
+    def _overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
+        """Whether most of the smaller object's box lies in the larger one's."""
+        (small, inner), (large, outer) = sorted(((_size(p), p) for p in (pose, other)), key=lambda pair: pair[0])
+        if math.dist(pose[:2, 2], other[:2, 2]) > math.hypot(*self._extent) * large / 2 + 0.1 * small:
+            return False
+        points = transform_points(np.linalg.pinv(outer) @ inner, self.fitter.points)
+        inside = (abs(points) <= self._extent / 2).all(axis=1)
+        return bool(inside @ self.fitter.weights > OVERLAP * self.fitter.weights.sum())
+
+    def _alike(self, pose: np.ndarray, other: np.ndarray) -> bool:
+        """Whether a fit from one pose would end at the other."""
+        (size, angle, mirrored), (_, other_angle, other_mirrored) = size_and_angle(pose), size_and_angle(other)
+        return (
+            mirrored == other_mirrored
+            and abs((angle - other_angle + 180) % 360 - 180) < 30
+            and math.dist(pose[:2, 2], other[:2, 2]) < 0.25 * size
+        )
+
+
+def plan_margin(fit: Fit, plan: Plan) -> float:
+    return fit.margin - (0 if plan.searches[0].holds(*fit.pose) else WIDENING_COST)
+
+
+def _size(pose: np.ndarray) -> float:
+    return math.sqrt(abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]))
+
+
+def _trust(margin: float) -> float:
+    """½ at `CONFIDENT`."""
+    return 1 / (1 + math.exp(2 * (1 - margin / CONFIDENT)))

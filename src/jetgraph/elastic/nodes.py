@@ -1,6 +1,6 @@
 """The nodes of a bunch graph: each holds a small square of jets from every example."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -24,12 +24,13 @@ class Nodes:
     """
 
     def __init__(
-        self, jets: Sequence[np.ndarray], weights: Sequence[np.ndarray], count: int, pitch: int, reach: int
+        self, jets: Iterable[np.ndarray], weights: Sequence[np.ndarray], count: int, pitch: int, reach: int
     ) -> None:
         self.count, self.pitch, self.reach = count, pitch, reach
         self.shape = weights[0].shape[0] // count, weights[0].shape[1] // count
         ys, xs = (reach + (pitch * np.arange(n)[:, None] + JET_STEP * np.arange(count)).ravel() for n in self.shape)
         self._weights = (np.mean(weights, axis=0) / count**2).astype(np.float32)
+        self.weights = self._weights.reshape(self.shape[0], count, -1, count).sum(axis=(1, 3))
         self._jets = np.empty((len(weights), *self._weights.shape, LANES), np.float32)
         for mine, given, weight in zip(self._jets, jets, weights, strict=True):
             mine[:] = given[ys[:, None], xs] * (weight[..., None] / count**2)

@@ -1,6 +1,7 @@
 """Which sizes and angles are searched."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,9 @@ WIDE_SCALE, WIDE_ANGLE = (1 / 8, 8.0), (-180.0, 180.0)
 SMALLEST_SIZE = 14.0
 # In sizes of the picture. Of a larger object, less than half would show.
 LARGEST_SIZE = 1.5
+# A pose counts as inside a range up to this factor and these degrees beyond it: objects that differ in shape have
+# no exact size or angle.
+SIZE_SLACK, ANGLE_SLACK = 1.12, 8.0
 
 
 def checked_range(name: str, given: Range, above: float = -math.inf) -> Range:
@@ -42,6 +46,8 @@ class SearchRange:
     sizes: tuple[Range, ...]
     angle: Range = DEFAULT_ANGLE
     mirror: bool = False
+    quick: bool = False
+    """Whether coarser templates serve, which find only clear likenesses."""
 
     def size_steps(self, shape: tuple[int, int]) -> list[float]:
         """The sizes to try in a picture of this shape. Ranges that overlap are covered once."""
@@ -63,6 +69,14 @@ class SearchRange:
             min(max(steps[0], SMALLEST_SIZE), largest)
         ]
 
+    def holds(self, size: float, angle: float, mirrored: bool) -> bool:
+        first, last = self.angle
+        return (
+            (self.mirror or not mirrored)
+            and abs((angle - (first + last) / 2 + 180) % 360 - 180) <= (last - first) / 2 + ANGLE_SLACK
+            and any(low / SIZE_SLACK <= size <= high * SIZE_SLACK for low, high in self.sizes)
+        )
+
     def turns(self) -> list[tuple[float, bool]]:
         """The (angle, mirrored) to try."""
         low, high = self.angle
@@ -73,3 +87,35 @@ class SearchRange:
 def sizes_around(size: float, share: float, shape: tuple[int, int], scale: Range = DEFAULT_SCALE) -> tuple[Range, ...]:
     """`scale` times both an example's size in pixels and its share of the frame."""
     return tuple((scale[0] * base, scale[1] * base) for base in (size, share * math.sqrt(shape[0] * shape[1])))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is searched first, and then for as long as nothing is found."""
+
+    searches: tuple[SearchRange, ...]
+
+    @classmethod
+    def of(
+        cls,
+        examples: Sequence[tuple[float, float]],
+        shape: tuple[int, int],
+        scale: Range | None,
+        angle: Range | None,
+        mirror: bool,
+    ) -> "Plan":
+        """From each example's (size, share of its frame), and the user's ranges, which are never widened."""
+        size, every_angle = examples[0][0], angle or WIDE_ANGLE
+        near = tuple(span for example in examples for span in sizes_around(*example, shape))
+        if scale is not None:
+            near = ((scale[0] * size, scale[1] * size),)
+        searches = [SearchRange(near, angle or DEFAULT_ANGLE, mirror)]
+        if angle is None:
+            searches.append(SearchRange(near, every_angle, mirror))
+        if scale is None:
+            wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
+            searches.append(SearchRange((wide,), every_angle, mirror, quick=True))
+        return cls(tuple(searches))
+
+    def allows(self, size: float, angle: float, mirrored: bool) -> bool:
+        return any(search.holds(size, angle, mirrored) for search in self.searches)

@@ -8,7 +8,6 @@ The kernels from `relax_block` down allocate nothing and take flat arrays, so th
 """
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,21 +53,27 @@ def pack(graphs: np.ndarray) -> np.ndarray:
     return blocks
 
 
-def relax(blocks: np.ndarray, lattice: np.ndarray, stiffness: float, run: Callable[..., None] | None = None) -> Relaxed:
+def relax(blocks: np.ndarray, lattice: np.ndarray, stiffness: float) -> Relaxed:
     """Fit packed graphs to a float32 (rows, columns, features) lattice. Its size sets the reach; see `lattice_side`.
 
-    The similarity of a node and a lattice point is the dot product of their features. `run` stands in for `_on_cpu`.
+    The similarity of a node and a lattice point is the dot product of their features.
     """
-    count, rows, columns, features = blocks.shape[:4]
+    rows, columns, _, side = shape = shape_of(blocks.shape, lattice)
+    count = len(blocks)
+    nodes = np.empty((count, rows * columns * 3 * LANES), np.float32)
+    energy = np.empty((count, LANES), np.float32)
+    _relax_blocks(shape, float(stiffness), blocks.reshape(count, -1), lattice.ravel(), nodes, energy, _scratch(shape))
+    nodes = nodes.reshape(count, -1, LANES).transpose(0, 2, 1).reshape(-1, rows, columns, 3)
+    return Relaxed(energy.reshape(-1), nodes[..., :2] - side // 2, nodes[..., 2])
+
+
+def shape_of(blocks: tuple[int, ...], lattice: np.ndarray) -> Shape:
+    """Of blocks with this array shape on this lattice. The kernels check no index, so this does."""
+    rows, columns, features = blocks[1:4]
     side = len(lattice) - (rows - 1) * NODE_STEP
     if lattice.shape[1:] != (lattice_side(columns, side // 2), features) or side < 3 or side % 2 == 0:
-        raise ValueError(f"A lattice of shape {lattice.shape} does not fit graphs of shape {blocks.shape[1:4]}.")
-    nodes = np.empty((count, rows, columns, 3, LANES), np.float32)
-    energy = np.empty((count, LANES), np.float32)
-    flat = blocks.reshape(count, -1), lattice.ravel(), nodes.reshape(count, -1), energy
-    (run or _on_cpu)((rows, columns, features, side), float(stiffness), *flat)
-    nodes = nodes.transpose(0, 4, 1, 2, 3).reshape(-1, rows, columns, 3)
-    return Relaxed(energy.reshape(-1), nodes[..., :2] - side // 2, nodes[..., 2])
+        raise ValueError(f"A lattice of shape {lattice.shape} does not fit graphs of shape {blocks[1:4]}.")
+    return rows, columns, features, side
 
 
 def scratch_length(shape: Shape) -> int:
@@ -77,12 +82,12 @@ def scratch_length(shape: Shape) -> int:
     return (2 * rows * columns + max(rows, columns) + 2) * side * side * LANES
 
 
-def _on_cpu(shape: Shape, stiffness: float, *arrays: np.ndarray) -> None:
-    # Kept between calls and aligned to cache lines: fresh pages and split stores each cost as much as the work.
+def _scratch(shape: Shape) -> np.ndarray:
+    """Kept between calls, which spares page faults, and aligned so that no vector straddles two cache lines."""
     if len(getattr(_thread, "scratch", ())) < scratch_length(shape):
         spare = np.empty(scratch_length(shape) + LANES, np.float32)
         _thread.scratch = spare[-spare.ctypes.data // spare.itemsize % LANES :]
-    _relax_blocks(shape, stiffness, *arrays, _thread.scratch)
+    return _thread.scratch
 
 
 @kernel

@@ -47,22 +47,23 @@ class Template:
     weights: np.ndarray
     """N×13: each node's jet times its coverage, then the coverage. The jets have unit length together."""
     energy: float
+    steps: int = STEPS
 
     @classmethod
-    def of(cls, views: Sequence[View], angle: float = 0.0, mirrored: bool = False) -> "Template":
-        """The mean template of views that share their object coordinates."""
-        half = 2 * math.ceil(math.hypot(*views[0].extent) * STEPS / 4) + 2
+    def of(cls, views: Sequence[View], angle: float = 0.0, mirrored: bool = False, steps: int = STEPS) -> "Template":
+        """The mean template of views that share their object coordinates. Time grows with the 4th power of `steps`."""
+        half = 2 * math.ceil(math.hypot(*views[0].extent) * steps / 4) + 2
         side = 2 * half + 1
         unturn = np.linalg.inv(similarity_matrix(np.zeros(2), np.zeros(2), 1.0, angle, mirrored))
-        steps = lattice_points(side, side, 1.0)[::2, ::2]
-        points = transform_points(unturn, steps / STEPS)
-        coverage = np.mean([view.coverage(points, 2 / STEPS) for view in views], axis=0)
-        planes = np.mean([_planes(view.scene, view.pose @ unturn, side, side, 0) for view in views], axis=0)
+        nodes = lattice_points(side, side, 1.0)[::2, ::2]
+        points = transform_points(unturn, nodes / steps)
+        coverage = np.mean([view.coverage(points, 2 / steps) for view in views], axis=0)
+        planes = np.mean([_planes(view.scene, view.pose @ unturn, side, side, 0, steps) for view in views], axis=0)
         used = coverage > 0.2 * coverage.max()
         jets, coverage = planes[:PLANES, :side:2, :side:2][:, used].T, coverage[used][:, None]
         energy = float((coverage * jets**2).sum()) + 1e-12
         weights = np.hstack([jets * coverage / math.sqrt(energy), coverage])
-        return cls(angle, mirrored, steps[used].astype(np.int64), np.ascontiguousarray(weights, np.float32), energy)
+        return cls(angle, mirrored, nodes[used].astype(np.int64), np.ascontiguousarray(weights, np.float32), energy, steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,33 +77,37 @@ class Peak:
 def find_peaks(
     scene: Scene, searches: Sequence[Sequence[Template]], sizes: Sequence[float], count: int
 ) -> list[list[Peak]]:
-    """For each list of templates, its `count` best distinct poses at these object sizes in pixels, best first."""
+    """For each list of templates, its `count` best distinct poses at these object sizes in pixels, best first.
+
+    All templates have the same `steps`.
+    """
     templates = [template for search in searches for template in search]
     owners = np.repeat(np.arange(len(searches)), [len(search) for search in searches])
     nodes, weights = np.vstack([t.nodes for t in templates]), np.vstack([t.weights for t in templates])
     starts = np.cumsum([0] + [len(template.nodes) for template in templates])
     faint = np.array([FAINT * template.energy for template in templates], np.float32)
     reach = int(abs(nodes).max())
+    steps = templates[0].steps
     kept = 4 * count  # most peaks repeat a better one at the next size or angle
 
     def scan(tile: tuple[float, np.ndarray, int, int, tuple[int, int, int, int]]) -> np.ndarray:
         size, centre, rows, columns, core = tile
-        planes = _planes(scene, similarity_matrix(np.zeros(2), centre, size), rows, columns, reach)
+        planes = _planes(scene, similarity_matrix(np.zeros(2), centre, size), rows, columns, reach, steps)
         peaks = np.full((len(searches), kept, 5), -np.inf)
         _scan(planes, reach, core, nodes, weights, starts, faint, owners, peaks)
-        peaks[..., 1:3] = (peaks[..., 1:3] - ((columns - 1) / 2, (rows - 1) / 2)) * size / STEPS + centre
+        peaks[..., 1:3] = (peaks[..., 1:3] - ((columns - 1) / 2, (rows - 1) / 2)) * size / steps + centre
         peaks[..., 4] = size
         return peaks
 
-    tiles = [tile for size in sizes for tile in _tiles(scene.shape, size, reach)]
+    tiles = [tile for size in sizes for tile in _tiles(scene.shape, size, reach, steps)]
     work = sum(tile[2] * tile[3] for tile in tiles) * len(nodes)
     found = np.concatenate(list((imap if work > THREADS_FROM else map)(scan, tiles)), axis=1)
     return [_distinct(peaks, templates, count) for peaks in found]
 
 
-def _tiles(shape: tuple[int, int], size: float, reach: int) -> Iterator[tuple]:
+def _tiles(shape: tuple[int, int], size: float, reach: int, steps: int) -> Iterator[tuple]:
     """Size, centre, rows, columns and the (top, bottom, left, right) within which a tile reports peaks."""
-    step = size / STEPS
+    step = size / steps
     rows, columns = (max(1, round(side / step)) for side in shape)
     overlap = reach + 2 * SURROUND
     for top in range(0, rows, TILE):
@@ -118,13 +123,13 @@ def _tiles(shape: tuple[int, int], size: float, reach: int) -> Iterator[tuple]:
             yield size, centre, y1 - y0, x1 - x0, (top - y0, bottom - y0, left - x0, right - x0)
 
 
-def _planes(scene: Scene, pose: np.ndarray, rows: int, columns: int, margin: int) -> np.ndarray:
+def _planes(scene: Scene, pose: np.ndarray, rows: int, columns: int, margin: int, steps: int) -> np.ndarray:
     """Smoothed jets as planes, then their energy, inside `margin` empty rows and columns.
 
     The margin on the right is the next row's on the left, and spare rows below keep the scan's last run in bounds.
     """
     shape = WAVELETS.input_shape(rows, columns, STRIDE)
-    from_patch = similarity_matrix((np.array(shape[::-1]) - 1) / 2, np.zeros(2), 1 / (STRIDE * STEPS))
+    from_patch = similarity_matrix((np.array(shape[::-1]) - 1) / 2, np.zeros(2), 1 / (STRIDE * steps))
     jets = smooth(phase_jets(scene.sample(pose @ from_patch, shape), scene.contrast, STRIDE), 1)
     width = columns + margin
     planes = np.zeros((PLANES + 1, rows + 2 * margin + 2 + RUN // width, width), np.float32)
@@ -133,23 +138,17 @@ def _planes(scene: Scene, pose: np.ndarray, rows: int, columns: int, margin: int
 
 
 def _distinct(peaks: np.ndarray, templates: Sequence[Template], count: int) -> list[Peak]:
-    kept: list[tuple[float, float, float, Template, float]] = []
-    for score, x, y, index, size in peaks[np.argsort(-peaks[:, 0], kind="stable")].tolist():
-        if len(kept) == count or score == -np.inf:
-            break
-        template = templates[int(index)]
-        if not any(
-            abs(x - other_x) + abs(y - other_y) < 0.25 * size
-            and 1 / 1.3 < size / other_size < 1.3
-            and abs((template.angle - other.angle + 180) % 360 - 180) < 1.5 * ANGLE_STEP
-            and template.mirrored == other.mirrored
-            for _, other_x, other_y, other, other_size in kept
-        ):
-            kept.append((score, x, y, template, size))
-    return [
-        Peak(score, similarity_matrix(np.zeros(2), np.array([x, y]), size, template.angle, template.mirrored))
-        for score, x, y, template, size in kept
-    ]
+    peaks = peaks[peaks[:, 0] > -np.inf]
+    turns = np.array([(template.angle, template.mirrored) for template in templates])[peaks[:, 3].astype(int)]
+    left = np.hstack([peaks, turns])[np.argsort(-peaks[:, 0], kind="stable")].T
+    kept: list[Peak] = []
+    while left.size and len(kept) < count:
+        score, x, y, _, size, angle, mirrored = left[:, 0].tolist()
+        kept.append(Peak(score, similarity_matrix(np.zeros(2), np.array([x, y]), size, angle, bool(mirrored))))
+        _, xs, ys, _, sizes, angles, mirrors = left
+        near = (abs(xs - x) + abs(ys - y) < 0.25 * sizes) & (sizes < 1.3 * size) & (size < 1.3 * sizes)
+        left = left[:, ~(near & (abs((angles - angle + 180) % 360 - 180) < 1.5 * ANGLE_STEP) & (mirrors == mirrored))]
+    return kept
 
 
 @kernel

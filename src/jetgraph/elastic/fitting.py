@@ -1,0 +1,105 @@
+"""The elastic fit of a bunch graph from a rough pose, from coarse to fine, and how much the outcome means."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..warp import affine_solver, size_and_angle
+from .bunch import Bunch
+from .field import Prior
+from .frame import Placement
+from .levels import Detail, Level, likeness
+from .view import Scene
+
+DETAILS = (
+    Detail(resolution=32, spacing=4, reach=4, blurs=(4.0, 2.0, 1.0), rounds=2, chance=0.51),
+    Detail(resolution=48, spacing=4, reach=3, blurs=(2.0, 1.0), rounds=2, chance=0.48),
+    Detail(resolution=80, spacing=4, reach=3, blurs=(1.5, 0.7), rounds=1, chance=0.41),
+    Detail(resolution=128, spacing=6, reach=2, blurs=(1.0, 0.5), rounds=1, chance=0.36),
+)
+# A level is of no use beyond this many of its pixels to one of the example's or the picture's.
+MAGNIFICATION = 1.7
+# Chance rises by this much for each factor e by which an object has fewer pixels across, or fewer nodes with detail.
+SMALL_SIZE, SMALL_COST = 64.0, 0.1
+FEW_NODES, FEW_COST = 60.0, 0.06
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A graph in a picture, fitted down to some level."""
+
+    placement: Placement
+    code: np.ndarray
+    nodes: np.ndarray
+    """N×2: the coarsest level's nodes in the picture."""
+    affine: np.ndarray
+    """The 3×3 map from the frame that comes nearest to those."""
+    score: float
+    """1 for equal jets, about 0 for unrelated ones: the mean over the levels."""
+    margin: float
+    """By how much the score is above what a search through clutter reaches by chance."""
+    sums: tuple[np.ndarray, ...]
+    """For each level that was scored, see `Nodes.agreement`."""
+
+    @cached_property
+    def pose(self) -> tuple[float, float, bool]:
+        """Size, angle and mirroring."""
+        return size_and_angle(self.affine)
+
+    @property
+    def strain(self) -> float:
+        """Minus the log of the field's prior probability."""
+        return float(self.code @ self.code) / 2
+
+
+class Fitter:
+    def __init__(self, bunch: Bunch) -> None:
+        self.prior = Prior(bunch.extent, [member.placement.field for member in bunch.members])
+        self._size = size = float(np.median([member.placement.size for member in bunch.members]))
+        self.levels = [Level(detail, self.prior, bunch) for detail in DETAILS[: _usable(size)]]
+        self.points = self.levels[0].grid.points.reshape(-1, 2)
+        self.weights = self.levels[0].nodes.weights.ravel() + 1e-6
+        self._solver = affine_solver(self.points, self.weights)
+
+    def start(self, scene: Scene, pose: np.ndarray, code: np.ndarray | None = None) -> Fit:
+        """The fit at the coarsest level."""
+        return self._fit(scene, pose, self.prior.rest() if code is None else code, self.levels[:1], self.levels[:1])
+
+    def advance(self, scene: Scene, fit: Fit) -> Fit:
+        """From `start` to the second level, where rivals can be told apart."""
+        levels = self.levels[: _usable(fit.placement.size)]
+        return self._fit(scene, fit.placement.pose, fit.code, levels[1:2], levels[:2])
+
+    def finish(self, scene: Scene, fit: Fit) -> Fit:
+        """From `advance` to the finest level."""
+        levels = self.levels[: _usable(fit.placement.size)]
+        return self._fit(scene, fit.placement.pose, fit.code, levels[2:], levels)
+
+    def distance(self, fit: Fit, other: Fit) -> float:
+        """Between two fits' nodes, on average and in the object's sizes."""
+        distances = np.linalg.norm(fit.nodes - other.nodes, axis=1)
+        return float(distances @ self.weights / (fit.placement.size * self.weights.sum()))
+
+    def _fit(
+        self, scene: Scene, pose: np.ndarray, code: np.ndarray, moving: Sequence[Level], scoring: Sequence[Level]
+    ) -> Fit:
+        for level in moving:
+            code = level.improve(scene, pose, code)
+        placement, affine = Placement(pose, self.prior.field(code)), np.eye(3)
+        nodes = self.levels[0].grid.places(placement).reshape(-1, 2)
+        affine[:2] = (self._solver @ nodes).T
+        sums = tuple(level.agreement(scene, placement) for level in scoring)
+        score = sum(map(likeness, sums)) / len(sums)
+        chance = sum(level.detail.chance for level in scoring) / len(sums)
+        energies = sums[0][1].sum(axis=-1)
+        chance += FEW_COST * math.log(max(FEW_NODES * float((energies**2).sum() / (energies.sum() ** 2 + 1e-12)), 1))
+        chance += SMALL_COST * math.log(SMALL_SIZE / max(min(placement.size, self._size, SMALL_SIZE), 1))
+        return Fit(placement, code, nodes, affine, score, score - chance, sums)
+
+
+def _usable(size: float) -> int:
+    """How many levels an object of this size in pixels has detail for."""
+    return max(1, sum(detail.resolution <= MAGNIFICATION * size for detail in DETAILS))
