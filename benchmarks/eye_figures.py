@@ -16,7 +16,7 @@ def draw_regions(example, picture, regions, results, path):
         f"{regions.max() + 1} watershed regions": _panel(picture, regions, regions >= 0, tinted=False),
         **{title: _panel(picture, parts, regions >= 0, tinted=True) for title, parts in results.items()},
     }
-    figure = Figure((3.2 * len(panels), 3.2), layout="constrained")
+    figure = Figure((3.2 * len(panels), 3.5), layout="constrained")
     for axes, (title, panel) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
         axes.imshow(panel)
         axes.set_title(title)

@@ -16,7 +16,7 @@ BROW_DEPTH, HALF_WIDTH, ABOVE_BROW, BELOW_EYE = 0.22, 1.0, 0.4, 0.65
 
 
 def eye_examples(data):
-    """The 40 neutral frontal faces: an example with the face's box and the eye area's parts, and the truth.
+    """The 40 neutral frontal faces: an example with the face's box and the eye area's parts, the truth, the points.
 
     In the truth, the outer pieces of skin go on beyond the area, whose own edge is nothing that a picture shows.
     """
@@ -29,7 +29,7 @@ def eye_examples(data):
         pixels, face = load_pixels(data / "imm" / name), np.array(face)
         box = jg.Example(pixels, landmarks=face).locate(pixels)[0]
         truth, inside = eye_parts(face, pixels.shape[:2])
-        yield jg.Example(pixels, box=box, parts=truth * inside, part_names=NAMES), truth
+        yield jg.Example(pixels, box=box, parts=truth * inside, part_names=NAMES), truth, face
 
 
 def eye_parts(face, shape):

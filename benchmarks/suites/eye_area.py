@@ -2,9 +2,11 @@
 
 import statistics
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from scipy.interpolate import RBFInterpolator
 
 import jetgraph as jg
 from jetgraph.solvers import SOLVERS
@@ -18,6 +20,11 @@ OUTPUT = Path("benchmark-output")
 PAPER = {"tree": (0.0686, 50), "random-tree": (0.0555, 13), "ega": (0.0906, 54), "ssga": (0.0546, 7)}
 PAPER |= dict.fromkeys(("umda", "pbil", "bsc", "mimic", "ebna-bic", "ebna-k2"), (0.0545, 5))
 PAPER_REGIONS = 75
+
+SKIN = 3  # the parts from this one on
+
+# A thin-plate spline through the true points shows what a perfect match would reach. It misses them by about a pixel.
+SPLINE_SMOOTHING = 300
 
 # Single runs of the random tree search in Figure 2. The paper made 50,000.
 HISTOGRAM_RUNS = 300
@@ -36,8 +43,10 @@ def wrong_share(regions, parts, truth):
 
 def run(data):
     people = list(eye_examples(data))
-    table, others = {solver: [] for solver in SOLVERS}, {"default": [], "warp": [], "network": []}
-    for pair, ((example, _), (other, truth)) in enumerate(zip(people[::2], people[1::2], strict=True)):
+    table, others = {solver: [] for solver in SOLVERS}, defaultdict(list)
+    for pair, ((example, drawn, points), (other, truth, true_points)) in enumerate(
+        zip(people[::2], people[1::2], strict=True)
+    ):
         model = jg.Model(example)
         default = model.label(other.picture)
         posed = model.parts_model.region_problem(other.picture, default.match)
@@ -55,19 +64,24 @@ def run(data):
             below = solution.cost < solutions["auto"].cost * (1 - 1e-9)
             wrong = wrong_share(posed.regions, posed.parts(solution.labels), truth)
             table[solver].append((solution.cost, wrong, seconds, above, below))
-        others["default"].append(wrong_share(posed.regions, default.parts, truth))
-        others["warp"].append(wrong_share(posed.regions, _warped(example, default.match, posed.regions), truth))
+        others["the default"].append(wrong_share(posed.regions, default.parts, truth))
+        coarse = (np.minimum(commonest(posed.regions, parts), SKIN) for parts in (default.parts, truth))
+        others["the default, all skin as one part"].append(np.mean(np.not_equal(*coarse)))
+        spline = RBFInterpolator(true_points, points, smoothing=SPLINE_SMOOTHING)
+        for name, to_example in ("the match", default.match.warp.inverse), ("IMM's own points", spline):
+            carried = _carried(drawn, to_example, posed.regions)
+            others[f"the mask warped by {name}"].append(wrong_share(posed.regions, carried, truth))
         tracked = model.parts_model.label(other.picture, default.match, "regions", rough="wavelet-network")
-        others["network"].append(wrong_share(tracked.regions, tracked.parts, truth))
+        others["`auto` in the wavelet network's area"].append(wrong_share(tracked.regions, tracked.parts, truth))
         if not pair:
             _draw(example, other.picture, posed, solutions, default)
 
     for solver, results in table.items():
         paper = f"f1 {PAPER[solver][0]}, {PAPER[solver][1] / PAPER_REGIONS:.1%} wrong" if solver in PAPER else ""
         yield Row(f"`{solver}`, {len(results)} pairs finished", _summary(results), paper and f"the paper: {paper}")
-    yield Row("Wrong regions, `auto` on the wavelet network's rough regions", f"{np.mean(others['network']):.1%}")
-    yield Row("Wrong regions, the warped mask alone", f"{np.mean(others['warp']):.1%}")
-    yield Row("Wrong regions, the default", f"{np.mean(others['default']):.1%}", "the paper, on its one pair: 6.6%")
+    for name, shares in others.items():
+        paper = "the paper, on its one pair: 6.6%" if name == "the default" else ""
+        yield Row(f"Wrong regions, {name}", f"{np.mean(shares):.1%}", paper)
 
 
 def _summary(results):
@@ -80,11 +94,11 @@ def _summary(results):
     )
 
 
-def _warped(example, match, regions):
+def _carried(mask, to_example, regions):
     points = np.argwhere(regions >= 0)
-    x, y = np.rint(match.warp.inverse(points[:, ::-1].astype(float))).astype(int).T
+    x, y = np.rint(to_example(points[:, ::-1].astype(float))).astype(int).T
     parts = np.zeros(regions.shape, int)
-    parts[*points.T] = example.parts[y, x]
+    parts[*points.T] = mask[y, x]
     return parts
 
 

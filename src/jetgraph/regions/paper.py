@@ -10,7 +10,7 @@ from ..pictures import load_grey
 from ..solvers import LabelingProblem
 from ..warp import Warp, size_and_angle, transform_points
 from .atlas import Atlas, sample_maps, window_for
-from .watershed import contrasts, largest_basins, region_means
+from .watershed import largest_basins, region_means, slopes
 from .window import Window
 
 BETA = 0.7  # the paper's share of the grey level in a node's dissimilarity
@@ -82,8 +82,6 @@ def region_problem(
     unlabelled_cost: float,
 ) -> RegionProblem:
     """Over-segment the area where the warps put the parts, and compare its graph with the examples'."""
-    from scipy.ndimage import gaussian_filter
-
     window = window_for(atlases, warps, pixels.shape)
     # In shares of d_max, from each cell to each model node.
     distances, outside = [], np.zeros(window.shape)
@@ -95,7 +93,7 @@ def region_problem(
 
     grey = load_grey(window.reduce(window.crop(pixels))) / 255
     count = min(round(REGIONS_PER_NODE * len(models[0].grey)), MOST_REGIONS)
-    regions = largest_basins(contrasts(gaussian_filter(grey, SMOOTHING)[None]), inside, count)
+    regions = largest_basins(slopes(grey, SMOOTHING), inside, count)
     data = RegionGraph.of_regions(regions, grey, window)
 
     costs = np.hstack([node_dissimilarities(data, model) for model in models])

@@ -20,6 +20,15 @@ def contrasts(channels: np.ndarray) -> np.ndarray:
     return np.sqrt(np.append(across, down))
 
 
+def slopes(grey: np.ndarray, smoothing: float) -> np.ndarray:
+    """The gradient's magnitude at each of `grid_edges`. Unlike `contrasts`, it is as high along a ridge as across it."""
+    from scipy.ndimage import gaussian_gradient_magnitude
+
+    magnitudes = gaussian_gradient_magnitude(grey, smoothing)
+    first, second = grid_edges(grey.shape)
+    return (magnitudes.take(first) + magnitudes.take(second)) / 2
+
+
 def largest_basins(heights: np.ndarray, inside: np.ndarray, count: int) -> np.ndarray:
     """The watershed of the `count` basins that hold most water, over the cells that are `inside`; −1 elsewhere.
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..kernels import kernel
 from .search import Search, SolverSettings, fitness, random_choices
-from .terms import Terms, evaluate, total_cost
+from .terms import Terms, evaluate, new_scratch, total_cost
 
 
 def elitist(terms: Terms, settings: SolverSettings, rng: np.random.Generator) -> Search:
@@ -37,7 +37,7 @@ def steady_state(terms: Terms, settings: SolverSettings, rng: np.random.Generato
 def _replace_worst(terms: Terms, population: np.ndarray, costs: np.ndarray, rng: np.random.Generator) -> None:
     """As many births as one generation of the other algorithms has."""
     size, nodes = population.shape
-    child, scratch = np.empty(nodes, np.int64), np.empty((4, 2 * nodes))
+    child, scratch = np.empty(nodes, np.int64), new_scratch(nodes)
     worst = costs.argmax()
     for _ in range(size - 1):
         _breed(terms.starts, population[int(rng.random() * size)], population[int(rng.random() * size)], child, rng)

@@ -15,6 +15,7 @@ from ..results import UNLABELLED
 from .problem import LabelingProblem
 
 BLOCK = 500  # labellings that one thread evaluates at a time: about a millisecond
+UNROLLED = 16  # items in one pass of a vectorised loop; what is left over would go one by one, and take as long
 
 
 class Terms(NamedTuple):
@@ -120,15 +121,21 @@ def evaluate(terms: Terms, choices: np.ndarray) -> np.ndarray:
 @kernel
 def _total_costs(terms: Terms, choices: np.ndarray) -> np.ndarray:
     costs = np.empty(len(choices))
-    scratch = np.empty((4, 2 * choices.shape[1]))
+    scratch = new_scratch(choices.shape[1])
     for row in range(len(choices)):
         costs[row] = total_cost(terms, choices[row], scratch)
     return costs
 
 
 @kernel
+def new_scratch(nodes: int) -> np.ndarray:
+    """Room for the nodes' shifts once, then absent nodes that fill the last vectors, then the shifts twice more."""
+    return np.zeros((4, 3 * nodes + 2 * UNROLLED))
+
+
+@kernel
 def total_cost(terms: Terms, choice: np.ndarray, scratch: np.ndarray) -> float:
-    """Eq. 1 of the 2002 paper. `scratch` is 4 × 2·nodes."""
+    """Eq. 1 of the 2002 paper."""
     nodes = len(choice)
     total = 0.0
     for node in range(nodes):
@@ -137,14 +144,16 @@ def total_cost(terms: Terms, choice: np.ndarray, scratch: np.ndarray) -> float:
             if terms.links[link, 2]:
                 total += link_cost(terms, link, choice[node], choice[terms.links[link, 0]])
     if terms.pair_weight:
+        padded = (nodes + UNROLLED - 1) // UNROLLED * UNROLLED
         for axis in range(4):
             for node in range(nodes):
-                scratch[axis, node] = scratch[axis, nodes + node] = terms.shifts[axis, choice[node]]
+                shift = terms.shifts[axis, choice[node]]
+                scratch[axis, node] = scratch[axis, padded + node] = scratch[axis, padded + nodes + node] = shift
         # Pairing each node with the one `gap` places on, around a ring, gives long loops of equal length.
         for gap in range(1, nodes // 2 + 1):
             ring = 0.0
-            for node in range(nodes):
-                ring += distance(scratch, np.uint64(node), np.uint64(node + gap))
+            for node in range(padded):
+                ring += distance(scratch, np.uint64(node), np.uint64(padded + node + gap))
             total += terms.pair_weight * (ring / 2 if 2 * gap == nodes else ring)
     return total
 
