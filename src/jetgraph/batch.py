@@ -1,7 +1,9 @@
 """A job over many pictures: in order, with flat memory, going on after a failure and after an interruption."""
 
 import json
+import math
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
@@ -14,11 +16,17 @@ import numpy as np
 from .errors import InputError
 from .files import PathLike, write_bytes, write_error
 from .parallel import imap, parallel_map
-from .pictures import UNNAMED, find_pictures, load_pixels
+from .pictures import UNNAMED, find_pictures, load_pixels, picture_header
 from .processes import Spread
 
 Value = TypeVar("Value")
 Record = dict[str, Any]
+
+# About 3 GB. Without a bound, a folder of scans would fill the memory of a machine with many cores.
+PIXELS_AT_ONCE = 200_000_000
+
+_room = threading.Condition()
+_in_work: dict[int, int] = {}  # pixels, by thread
 
 
 @dataclass(frozen=True)
@@ -71,11 +79,27 @@ def outcomes(
     """`attempt` on each picture, in order. A portable function is one that another process can be given."""
     # Workers have working folders of their own.
     sent = pictures if client is None else [picture.absolute() for picture in pictures]
-    guarded: Callable[[Path], Outcome[Value]] = partial(attempt, function)
+    guarded: Callable[[Path], Outcome[Value]] = partial(attempt, partial(_when_there_is_room, function))
     with Spread(guarded, len(sent)) if is_portable and client is None else nullcontext(guarded) as work:
         done = (imap if len(sent) > 1 else parallel_map)(work, sent, client)
         for picture, outcome in zip(pictures, done, strict=True):
             yield Outcome(picture, outcome.value, outcome.error)
+
+
+def _when_there_is_room(function: Callable[[Path], Value], picture: Path) -> Value:
+    thread = threading.get_ident()
+    if thread in _in_work:  # a map within a map would wait for itself
+        return function(picture)
+    pixels = math.prod(picture_header(picture).size)
+    with _room:
+        _room.wait_for(lambda: not _in_work or sum(_in_work.values()) + pixels <= PIXELS_AT_ONCE)
+        _in_work[thread] = pixels
+    try:
+        return function(picture)
+    finally:
+        with _room:
+            del _in_work[thread]
+            _room.notify_all()
 
 
 def file_state(path: PathLike) -> list[object]:
@@ -138,7 +162,6 @@ class Journal:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if not self.is_resumed:
                 self.path.unlink(missing_ok=True)
-                self.path.touch(0o600, exist_ok=False)  # it may hold people's names
         except OSError as error:
             raise write_error(self.path, error) from error
         self._append(b"\n" if self.is_resumed else self._settings)
@@ -152,7 +175,7 @@ class Journal:
 
     def _append(self, line: bytes) -> None:
         try:
-            with self.path.open("ab") as file:
+            with open(self.path, "ab", opener=partial(os.open, mode=0o600)) as file:  # it may hold people's names
                 file.write(line)
         except OSError as error:
             raise write_error(self.path, error) from error

@@ -8,6 +8,7 @@ import logging
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -87,7 +88,9 @@ def _guarded(command: Any) -> Callable[..., None]:
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             thread_count()  # a bad setting is one bad call, not a failure of every picture
-            with event.install_listener("numba:compile", CompileNotice()):
+            with event.install_listener("numba:compile", CompileNotice()), warnings.catch_warnings():
+                warnings.simplefilter("default", UserWarning)
+                warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
                 command(*arguments, **options)
         except InputError as error:
             complain(str(error))

@@ -1,6 +1,5 @@
 """`jetgraph enroll`"""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -34,12 +33,15 @@ def command(
     annotations: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Each picture's own box or landmarks, in any landmark format.")
     ] = None,
+    pictures: options.Pictures = None,
     unrotated: options.Unrotated = False,
     as_json: options.Json = False,
     overlay: options.Overlay = None,
     force: options.Force = False,
 ) -> None:
     """Add pictures to a gallery. What it already holds is not added again."""
+    from ...example import Example
+    from ...formats import read_examples
     from ...gallery import Gallery
     from ...pictures import encode_picture
     from ...report import show
@@ -47,7 +49,9 @@ def command(
     if name is not None and not name.strip():
         raise InputError("--name is empty; give a name, or leave it out.")
     names = named_pictures(paths) if name is None else dict.fromkeys(collect_pictures(paths), name)
-    examples = _examples(list(names), annotations, unrotated)
+    examples = {picture: Example(picture) for picture in names}
+    if annotations:
+        examples = _marked(list(names), read_examples(annotations, pictures, unrotated=unrotated), annotations)
     marks = options.given(box=options.parse_box(box), mask=mask)
     entries = {picture: (names[picture], replace(examples[picture], **marks)) for picture in names}
     stems = zip(names, output_stems(list(names)), strict=True)
@@ -55,9 +59,7 @@ def command(
     check_outputs(drawings.values(), filter(None, [gallery, mask, annotations, *names]), force)
     print_record = Printer([text_column("image", names), text_column("name", names.values())], as_json)
     failures = 0
-    with Gallery(gallery) as opened, warnings.catch_warnings():
-        warnings.showwarning = lambda message, *rest: note(f"Warning: {message}")
-        warnings.simplefilter("default", UserWarning)
+    with Gallery(gallery) as opened:
         for picture, error in progress(_enrol(opened, entries), len(entries), "Pictures"):
             if error:
                 failures += 1
@@ -70,13 +72,8 @@ def command(
     finish(len(entries), failures)
 
 
-def _examples(pictures: list[Path], annotations: Path | None, unrotated: bool) -> "dict[Path, Example]":
-    from ...example import Example
-    from ...formats import read_examples
-
-    if annotations is None:
-        return {picture: Example(picture) for picture in pictures}
-    marked = options.examples_by_file(read_examples(annotations, unrotated=unrotated))
+def _marked(pictures: list[Path], examples: "list[Example]", annotations: Path) -> "dict[Path, Example]":
+    marked = options.examples_by_file(examples)
     for picture in pictures:
         if (count := len(marked.get(picture.resolve(), ()))) != 1:
             raise InputError(f"{annotations}: it marks {counted(count, 'object')} in {picture}; mark exactly one.")

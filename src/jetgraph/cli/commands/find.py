@@ -39,17 +39,22 @@ def command(
     crops: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Cut out what is found, aligned with the example, into DIR.")
     ] = None,
+    pictures: options.Pictures = None,
+    unrotated: options.Unrotated = False,
 ) -> None:
     """Find the example's object: its place, size and angle."""
     from ...example import Example
-    from ...formats import is_annotation, read_examples
+    from ...formats import annotation_files, is_annotation, read_examples
     from ...model import Model
 
     search = options.search_options(scale, angle, mirror)
-    examples = read_examples(example, require_pictures=True) if is_annotation(example) else [Example(example)]
+    examples, files = [Example(example)], []
+    if is_annotation(example):
+        examples = read_examples(example, pictures, unrotated=unrotated, require_pictures=True)
+        files = annotation_files(example)
     examples[0] = replace(examples[0], **options.given(box=options.parse_box(box), mask=mask))
     run.collect(paths)
-    inputs = [example, *options.example_files(examples), *([mask] if mask else [])]
+    inputs = [*files, *options.example_files(examples), *([mask] if mask else [])]
     run.prepare(inputs, _earlier_crops(crops, set(run.stems.values())), [(crops, _crop_suffix(0))] if crops else [])
     job = partial(_find, Model(examples, **options.given(method=method)), search, every, crops)
     columns = [*COLUMNS, Column("mirrored")] if mirror else COLUMNS

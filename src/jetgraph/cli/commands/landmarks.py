@@ -48,7 +48,7 @@ def command(
         Path, typer.Argument(metavar="ANNOTATIONS", help="The marked examples: a landmark file, or a folder of them.")
     ],
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", readable=False, help="Pictures, or folders of them.")
+        list[Path] | None, typer.Argument(metavar="PATH", readable=False, help="Pictures, or folders of them.")
     ] = None,
     output: OutputPath = None,
     format: Format = None,
