@@ -5,6 +5,7 @@ a function of y and a function of x. Those functions are 1, the coordinate itsel
 affine map exactly. A *code* is a field in units of the prior's standard deviations, followed by the weights of modes.
 """
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,6 +50,8 @@ class NodeTerms(NamedTuple):
 class Prior:
     """A Gaussian over fields: pose, stretch and smooth bending, plus the ways in which the `shapes` differ."""
 
+    is_rigid = False
+
     def __init__(self, extent: tuple[float, float], shapes: Sequence[np.ndarray] = ()) -> None:
         self._widths = np.array(extent) + 2 * OVERHANG
         across, down = (np.pi * np.maximum(np.arange(TERMS) - 1, 0) / width for width in self._widths)
@@ -64,6 +67,13 @@ class Prior:
         modes += [TURN_SPREAD * np.stack([dome, 0 * dome]), TURN_SPREAD * np.stack([0 * dome, dome.T])]
         modes += [shape * SHAPE_SPREAD / np.sqrt(len(shapes)) for shape in shapes if len(shapes) > 1]
         self.modes = np.array(modes, np.float32).reshape(-1, FIELD_SIZE)
+
+    def rigid(self) -> "Prior":
+        """A prior that frees only place, size and angle."""
+        rigid = copy.copy(self)
+        rigid.spreads = self.spreads * (np.arange(FIELD_SIZE) % (TERMS * TERMS) == 0)
+        rigid.modes, rigid.is_rigid = self.modes[:2], True
+        return rigid
 
     def terms(self, values: np.ndarray, axis: int) -> np.ndarray:
         """(N, 16): the functions of x (axis 0) or y (axis 1). Beyond the overhang the cosines stay as they are."""
@@ -97,8 +107,8 @@ class Prior:
 
     def improve(
         self, code: np.ndarray, terms: NodeTerms, odds: np.ndarray, pixel: float, weight: float, blurs: Sequence[float]
-    ) -> tuple[np.ndarray, float]:
-        """Move from `code` toward the likeliest one. Returns it, and the nodes' summed log odds before the last step.
+    ) -> np.ndarray:
+        """A code nearer to the likeliest one.
 
         `odds` is (rows, columns, side, side): for each node, how much each further shift by whole `pixel`s is
         favoured, with a mean of 1. One Newton step is taken for each of `blurs`, the variance in pixels² with which
@@ -108,17 +118,17 @@ class Prior:
         shifts = np.zeros((2, len(odds), len(terms.across)), np.float32)
         pulls = np.zeros((5, *shifts.shape[1:]), np.float32)
         for blur in blurs:
-            evidence = _pulls(odds, shifts, pixel, weight, blur, pulls)
+            _pulls(odds, shifts, pixel, weight, blur, pulls)
             _newton_step(pulls, *terms, self.spreads, self.modes, SOLVER_STEPS, code, shifts)
-        return code, evidence
+        return code
 
 
 @kernel
-def _pulls(odds: np.ndarray, shifts: np.ndarray, pixel: float, weight: float, blur: float, out: np.ndarray) -> float:
+def _pulls(odds: np.ndarray, shifts: np.ndarray, pixel: float, weight: float, blur: float, out: np.ndarray) -> None:
     """Each node's slope (x, y) and curvature (xx, xy, yy) of its blurred log odds. Beyond its reach the odds are 1."""
     rows, columns, side = odds.shape[:3]
     bell = np.empty((2, 3, side), np.float32)
-    evidence, ratio = 0.0, np.exp(-1 / blur)
+    ratio = np.exp(-1 / blur)
     for i in range(rows):
         for j in range(columns):
             for axis in range(2):
@@ -140,7 +150,6 @@ def _pulls(odds: np.ndarray, shifts: np.ndarray, pixel: float, weight: float, bl
                 mass, x, xx = mass + level * bell[1, 0, m], x + slope * bell[1, 0, m], xx + bend * bell[1, 0, m]
                 y, xy, yy = y + level * bell[1, 1, m], xy + slope * bell[1, 1, m], yy + level * bell[1, 2, m]
             share = 1 / max(1.0 + mass, 1e-3)
-            evidence -= np.log(share)
             mean_x, mean_y = x * share, y * share
             a, b, c = mean_x * mean_x - xx * share, mean_x * mean_y - xy * share, mean_y * mean_y - yy * share
             # Away from a peak the curvature has the wrong sign; its size still tells how far the slope can be trusted.
@@ -149,7 +158,6 @@ def _pulls(odds: np.ndarray, shifts: np.ndarray, pixel: float, weight: float, bl
             out[0, i, j], out[1, i, j] = weight * mean_x / (blur * pixel), weight * mean_y / (blur * pixel)
             out[2, i, j], out[4, i, j] = gain * (a * a + b * b + determinant), gain * (c * c + b * b + determinant)
             out[3, i, j] = gain * b * (a + c)
-    return evidence
 
 
 @kernel

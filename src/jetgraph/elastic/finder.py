@@ -54,7 +54,8 @@ class ElasticFinder:
         return self._describe(scene, self._matcher.refine(scene, pose))
 
     def _describe(self, scene: Scene, verdict: Verdict) -> Match:
-        placement = verdict.fit.placement
+        fit = verdict.fit if len(self._bunch.marks) else self._matcher.fitter.straighten(scene, verdict.fit)
+        placement = fit.placement
         shifts, fits = self._marks.shifts(scene, placement)
         warps = tuple(make(placement, shifts) for make in self._warp_makers)
         landmarks = self._landmarks.places(placement, shifts)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,8 @@ from ..warp import affine_solver, size_and_angle
 from .bunch import Bunch
 from .field import Prior
 from .frame import Placement
-from .levels import Detail, Level, likeness
+from .levels import Detail, Level, cosine, likeness
+from .shapes import fit_similarity
 from .view import Scene
 
 DETAILS = (
@@ -25,6 +26,8 @@ MAGNIFICATION = 1.7
 # Chance rises by this much for each factor e by which an object has fewer pixels across, or fewer nodes with detail.
 SMALL_SIZE, SMALL_COST = 64.0, 0.1
 FEW_NODES, FEW_COST = 60.0, 0.06
+COPY_HINT = 0.1
+COPY_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,19 +67,33 @@ class Fitter:
         self.weights = self.levels[0].nodes.weights.ravel() + 1e-6
         self._solver = affine_solver(self.points, self.weights)
 
-    def start(self, scene: Scene, pose: np.ndarray, code: np.ndarray | None = None) -> Fit:
+    def start(self, scene: Scene, pose: np.ndarray) -> Fit:
         """The fit at the coarsest level."""
-        return self._fit(scene, pose, self.prior.rest() if code is None else code, self.levels[:1], self.levels[:1])
+        return self._fit(scene, self.prior, pose, self.prior.rest(), self.levels[:1], self.levels[:1])
 
     def advance(self, scene: Scene, fit: Fit) -> Fit:
         """From `start` to the second level, where rivals can be told apart."""
         levels = self.levels[: _usable(fit.placement.size)]
-        return self._fit(scene, fit.placement.pose, fit.code, levels[1:2], levels[:2])
+        return self._fit(scene, self.prior, fit.placement.pose, fit.code, levels[1:2], levels[:2])
 
     def finish(self, scene: Scene, fit: Fit) -> Fit:
         """From `advance` to the finest level."""
         levels = self.levels[: _usable(fit.placement.size)]
-        return self._fit(scene, fit.placement.pose, fit.code, levels[2:], levels)
+        return self._fit(scene, self.prior, fit.placement.pose, fit.code, levels[2:], levels)
+
+    def straighten(self, scene: Scene, fit: Fit) -> Fit:
+        """A finished fit, or a rigid one if the object is a mere copy: clutter around it then bends the outer nodes."""
+        levels, exact = self.levels[: len(fit.sums)], _exactness(fit)
+        if exact.sum() < COPY_HINT:
+            return fit
+        grid, rigid = levels[-1].grid, self.prior.rigid()
+        places, weights = grid.places(fit.placement).reshape(-1, 2), exact.ravel() + 1e-9
+        pose = fit_similarity(grid.points.reshape(-1, 2), places, weights=weights)
+        copy = self._fit(scene, rigid, pose, rigid.rest(), [*levels[-2:], levels[-1]], levels)
+        self.dbg = exact.sum(), _exactness(copy).sum()
+        if _exactness(copy).sum() < COPY_SHARE * exact.sum():
+            return fit
+        return replace(copy, margin=max(copy.margin, fit.margin))
 
     def distance(self, fit: Fit, other: Fit) -> float:
         """Between two fits' nodes, on average and in the object's sizes."""
@@ -84,11 +101,11 @@ class Fitter:
         return float(distances @ self.weights / (fit.placement.size * self.weights.sum()))
 
     def _fit(
-        self, scene: Scene, pose: np.ndarray, code: np.ndarray, moving: Sequence[Level], scoring: Sequence[Level]
+        self, scene: Scene, prior: Prior, pose: np.ndarray, code: np.ndarray, moving: Sequence[Level], scoring: Sequence[Level]
     ) -> Fit:
         for level in moving:
-            code = level.improve(scene, pose, code)
-        placement, affine = Placement(pose, self.prior.field(code)), np.eye(3)
+            code = level.improve(scene, prior, pose, code)
+        placement, affine = Placement(pose, prior.field(code)), np.eye(3)
         nodes = self.levels[0].grid.places(placement).reshape(-1, 2)
         affine[:2] = (self._solver @ nodes).T
         sums = tuple(level.agreement(scene, placement) for level in scoring)
@@ -103,3 +120,9 @@ class Fitter:
 def _usable(size: float) -> int:
     """How many levels an object of this size in pixels has detail for."""
     return max(1, sum(detail.resolution <= MAGNIFICATION * size for detail in DETAILS))
+
+
+def _exactness(fit: Fit) -> np.ndarray:
+    """Each finest node's share of the example's detail, counted as far as the picture has the very same there."""
+    sums = fit.sums[-1].sum(axis=-1)
+    return np.maximum(cosine(sums), 0) ** 8 * sums[1] / (sums[1].sum() + 1e-12)

@@ -43,7 +43,7 @@ class Detail:
 
 class Level:
     def __init__(self, detail: Detail, prior: Prior, bunch: Bunch) -> None:
-        self.detail, self._prior = detail, prior
+        self.detail = detail
         pixel, count = 1 / detail.resolution, detail.spacing // JET_STEP
         columns, rows = (max(1, math.ceil(side / pixel / detail.spacing - 0.2)) for side in bunch.extent)
         self.grid = Grid.of(prior, rows, columns, detail.spacing * pixel)
@@ -62,16 +62,18 @@ class Level:
     def _jets(self, scene: Scene, placement: Placement) -> np.ndarray:
         return phase_jets(self._patch.pixels(scene, placement), scene.contrast)
 
-    def improve(self, scene: Scene, pose: np.ndarray, code: np.ndarray) -> np.ndarray:
+    def improve(self, scene: Scene, prior: Prior, pose: np.ndarray, code: np.ndarray) -> np.ndarray:
         """A better code for the field that follows `pose`."""
         detail, side = self.detail, 2 * self.detail.reach + 1
         for _ in range(detail.rounds):
-            jets = self._jets(scene, Placement(pose, self._prior.field(code)))
+            jets = self._jets(scene, Placement(pose, prior.field(code)))
             volume = smooth(self.nodes.similarities(self.nodes.chosen(jets, True), jets), 1)
+            if prior.is_rigid and min(self.grid.shape) > 4:  # the outer nodes see beyond the object, and are not needed
+                volume[[0, -1]] = volume[:, [0, -1]] = 0
             odds = np.exp(np.float32(SHARPNESS) * volume[..., : side * side])
-            odds *= (1 - OUTLIERS) / odds.mean(axis=-1, keepdims=True)
+            odds *= (1 - OUTLIERS) * side * side / odds.sum(axis=-1, keepdims=True)
             odds = (odds + OUTLIERS).reshape(*self.grid.shape, side, side)
-            code = self._prior.improve(code, self._terms, odds, 1 / detail.resolution, detail.weight, detail.blurs)[0]
+            code = prior.improve(code, self._terms, odds, 1 / detail.resolution, detail.weight, detail.blurs)
         return code
 
     def agreement(self, scene: Scene, placement: Placement) -> np.ndarray:

@@ -16,7 +16,8 @@ from .view import Scene
 
 # Rough poses tried in one search, of those with at least this share of the best one's score.
 PEAKS = 10
-PEAK_SHARE = 0.45
+PEAK_SHARES = (0.15, 0.3), (0.4, 0.85)
+SECOND_SHARE = 0.5
 # How many fits go on to the second level and to the end, and how far behind the leader they may be.
 ADVANCING, ADVANCING_LAG = 4, 0.15
 FINISHING, FINISHING_LAG = 3, 0.05
@@ -100,8 +101,15 @@ class Matcher:
 
     def _contest(self, scene: Scene, peaks: Sequence[Peak]) -> list[Fit]:
         fitter = self.fitter
-        worthy = [peaks[0], *(peak for peak in peaks[1:] if peak.score > PEAK_SHARE * peaks[0].score)]
-        started = self._leading([fitter.start(scene, peak.pose) for peak in worthy], ADVANCING, ADVANCING_LAG)
+        fits = [fitter.start(scene, peaks[0].pose)]
+        for peak in peaks[1:]:
+            leader = max(fits, key=lambda fit: fit.margin)
+            share = np.interp(leader.margin, *PEAK_SHARES)
+            if not self._overlap(peak.pose, leader.affine) and all(self._overlap(f.affine, leader.affine) for f in fits):
+                share = min(share, SECOND_SHARE)
+            if peak.score > share * peaks[0].score:
+                fits.append(fitter.start(scene, peak.pose))
+        started = self._leading(fits, ADVANCING, ADVANCING_LAG)
         advanced = self._leading([fitter.advance(scene, fit) for fit in started], FINISHING, FINISHING_LAG)
         return [fitter.finish(scene, fit) for fit in advanced]
 
@@ -174,10 +182,10 @@ class Matcher:
 
     def _overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
         """Whether most of the smaller object's box lies in the larger one's."""
-        (small, inner), (large, outer) = sorted(((_size(p), p) for p in (pose, other)), key=lambda pair: pair[0])
-        if math.dist(pose[:2, 2], other[:2, 2]) > math.hypot(*self._extent) * large / 2 + 0.1 * small:
+        inner, outer = sorted((pose, other), key=_size)
+        if math.dist(pose[:2, 2], other[:2, 2]) > math.hypot(*self._extent) * _size(outer) / 2 or _size(outer) < 1:
             return False
-        points = transform_points(np.linalg.pinv(outer) @ inner, self.fitter.points)
+        points = transform_points(np.linalg.inv(outer) @ inner, self.fitter.points)
         inside = (abs(points) <= self._extent / 2).all(axis=1)
         return bool(inside @ self.fitter.weights > OVERLAP * self.fitter.weights.sum())
 

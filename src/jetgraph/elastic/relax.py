@@ -60,7 +60,7 @@ def relax(blocks: np.ndarray, lattice: np.ndarray, stiffness: float) -> Relaxed:
     """
     rows, columns, _, side = shape = shape_of(blocks.shape, lattice)
     count = len(blocks)
-    nodes = np.empty((count, rows * columns * 3 * LANES), np.float32)
+    nodes: np.ndarray = np.empty((count, rows * columns * 3 * LANES), np.float32)
     energy = np.empty((count, LANES), np.float32)
     _relax_blocks(shape, float(stiffness), blocks.reshape(count, -1), lattice.ravel(), nodes, energy, _scratch(shape))
     nodes = nodes.reshape(count, -1, LANES).transpose(0, 2, 1).reshape(-1, rows, columns, 3)

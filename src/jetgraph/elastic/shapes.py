@@ -12,18 +12,21 @@ ROUNDS = 4
 MIRROR_GAIN = 0.5
 
 
-def fit_similarity(sources: np.ndarray, targets: np.ndarray, may_mirror: bool = True) -> np.ndarray:
+def fit_similarity(
+    sources: np.ndarray, targets: np.ndarray, may_mirror: bool = True, weights: np.ndarray | None = None
+) -> np.ndarray:
     """The least-squares 3×3 shift, turn and scale between N×2 points, mirrored if that fits far better."""
     known = ~np.isnan(sources + targets).any(axis=1)
     source, target = sources[known] @ (1, 1j), targets[known] @ (1, 1j)
-    fits = []
+    shares = np.ones(len(source)) if weights is None else weights[known]
+    shares, fits = shares / shares.sum(), []
     for flip, points in (1, source), (-1, source.conj()):
-        centred = points - points.mean()
-        factor = np.vdot(centred, target) / np.vdot(centred, centred)
-        shift = target.mean() - factor * points.mean()
+        centred = points - shares @ points
+        factor = np.vdot(shares * centred, target) / np.vdot(shares * centred, centred)
+        shift = shares @ (target - factor * points)
         matrix = [[factor.real, -flip * factor.imag, shift.real], [factor.imag, flip * factor.real, shift.imag]]
-        fits.append((np.linalg.norm(factor * points + shift - target), np.array([*matrix, [0, 0, 1]])))
-    slack = 0.01 * np.linalg.norm(target - target.mean())  # points on a line fit both ways
+        fits.append(((shares @ abs(factor * points + shift - target) ** 2) ** 0.5, np.array([*matrix, [0, 0, 1]])))
+    slack = 0.01 * target.std()  # points on a line fit both ways
     return fits[bool(may_mirror and fits[1][0] + slack < MIRROR_GAIN * fits[0][0])][1]
 
 
