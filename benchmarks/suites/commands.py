@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from PIL import Image
 from skimage.data import astronaut, coffee
 
 from benchmarks.harness import Row, run_process
+from jetgraph import compare
+from jetgraph.pictures import find_pictures
 
 FOLDER_SIZES = (100, 1000)
 BOX = "--box", "30,20,64,72"
@@ -47,6 +50,7 @@ def run(data):
         write_pictures(folder)
         yield from starts(folder)
         yield from folders(folder)
+    yield from comparisons(data)
 
 
 def starts(folder):
@@ -82,3 +86,16 @@ def folders(folder):
     (one, _), (two, peak), (_, low_peak) = find(many, 1), find(many, 2), find(few, 2)
     yield Row(f"`find`, {many} pictures of 128 px: one thread; two", f"{one:.1f} s; {two:.1f} s ({one / two:.2f}×)")
     yield Row(f"Peak memory of the largest process: {few} pictures; {many}", f"{low_peak:.0f} MB; {peak:.0f} MB")
+
+
+def comparisons(data):
+    pictures = find_pictures(data / "orl")
+    subjects = np.array([picture.parent.name for picture in pictures])
+    for measure, sign in ("elastic", 1), ("gabor-jet", -1):
+        compare(pictures[:2], measure)
+        start = time.perf_counter()
+        scores = sign * compare(pictures, measure)
+        seconds = time.perf_counter() - start
+        np.fill_diagonal(scores, -np.inf)
+        right = np.mean(subjects[scores.argmax(axis=1)] == subjects)
+        yield Row(f"`compare` on orl, {measure}: time; nearest is the same person", f"{seconds:.1f} s; {right:.1%}")

@@ -43,7 +43,7 @@ def find() -> Showing:
 def find_all() -> Showing:
     coins = data.coins()
     example = Example(coins, box=(185, 166, 56, 56))
-    matches = Model(example).find_all(coins)
+    matches = Model(example).find_all(coins, angle=(-5, 5))  # a coin fits at any angle
     return Showing(example, matches, f"One coin as the example: {len(matches)} of 24 different coins are found.")
 
 

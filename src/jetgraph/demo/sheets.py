@@ -11,7 +11,7 @@ from ..report import show
 from .jobs import Showing
 
 PANEL = (560, 420)
-INSET = 150
+INSET = 140
 GAP = 8
 COLUMNS = 3
 GROUND = (24, 26, 30)

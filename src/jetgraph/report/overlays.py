@@ -28,7 +28,7 @@ MOST_NAMES = 30
 PART_OPACITY = 0.45
 
 # In the drawing's pixels.
-CLOSEST_LINES = 11
+CLOSEST_LINES = 14
 
 
 def show(
