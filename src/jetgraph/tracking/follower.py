@@ -20,10 +20,12 @@ FIRST_USUAL, USUAL_RATE, USUAL_LIMITS = 0.45, 0.1, (0.4, 0.75)
 # Shares of the usual score that keep the object, let a frame be learnt, find the object again where it was lost, and
 # make a frame the one that is searched for.
 KEEP, LEARN, REGAIN, CLEAR = 0.42, 0.55, 0.58, 0.9
+# For this many frames after a partial cover, which may go on to hide everything, learning needs a higher share.
+WARY_FRAMES, LEARN_WARY = 20, 0.75
 # Light and pose change slowly. A score below this share of the last frame's is a cover.
 SUDDEN = 0.55
-# Anywhere else, the object needs this score, and this factor over whatever else looked like it.
-LEAST, LEAD = 0.32, 1.35
+# Anywhere else, the object needs this score, and must beat whatever else looked like it by this factor or this much.
+LEAST, LEAD, ENOUGH_LEAD = 0.32, 1.35, 0.14
 # It needs that score in the old place too after this many frames, and a higher one at an unexpected size or angle.
 BRIEF, LEAST_UNEXPECTED = 5, 0.45
 # A frame with up to this many times the object's area is searched every time, and any at least every third time.
@@ -33,7 +35,7 @@ ADRIFT, AUDIT_EVERY = 0.4, 8
 # They overrule the learnt views if they fit this well, and this much better than at the followed pose.
 AUDIT_FIT, AUDIT_GAIN = 0.35, 0.2
 # To overrule them at another place, they must fit at least this well.
-SURE_FIT = 0.6
+SURE_FIT = 0.75
 # In pixels. Below it, nothing is left to follow.
 SMALLEST_SIZE = 5.0
 
@@ -58,28 +60,42 @@ class Follower:
         self._recent_scene = scene
         self._pose, self._velocity = start.pose, np.zeros(2)
         self._usual = self._last_score = FIRST_USUAL
-        self._frames_lost = self._frames_adrift = 0
+        self._frames_lost = self._frames_adrift = self._wariness = 0
         self._rival = 0.0
 
     def follow(self, scene: ColourScene) -> tuple[Lead, bool]:
         """The best place in the next frame, and whether the object is there."""
         lead = self.lead(scene)
-        found = lead.score >= self._needed()
+        found = lead.score >= self._needed() and not self._is_bystander(lead)
         self._velocity = (lead.sighting.pose - self._pose)[:2, 2] * (found and not self._frames_lost)
         if other := self._audit(scene, lead.sighting) if found else self._search(scene):
             lead, found, self._velocity = other, True, np.zeros(2)
         self._frames_lost = 0 if found else self._frames_lost + 1
         if found:
             self._pose, self._last_score = lead.sighting.pose, lead.score
-            if lead.score >= LEARN * self._usual and not self.bunch.is_partly_covered(lead.sighting):
+            self._wariness = WARY_FRAMES if self.bunch.is_partly_covered(lead.sighting) else self._wariness - 1
+            if (
+                self._wariness < WARY_FRAMES
+                and lead.score >= (LEARN_WARY if self._wariness > 0 else LEARN) * self._usual
+            ):
                 self._learn(scene, lead)
         return lead, found
 
     def lead(self, scene: ColourScene) -> Lead:
         """The best place about the one that is expected. It changes nothing."""
-        expected = self._pose.copy()
-        expected[:2, 2] += MOMENTUM * self._velocity
-        return self._judge(scene, [self._spotter.spot(scene, expected)])
+        return self._judge(scene, [self._spotter.spot(scene, self._expected())])
+
+    def _expected(self) -> np.ndarray:
+        pose = self._pose.copy()
+        pose[:2, 2] += MOMENTUM * self._velocity
+        return pose
+
+    def _is_bystander(self, lead: Lead) -> bool:
+        """Whether the lead has jumped to something that was there already, beside the object, and looked as good."""
+        if is_same_place(self._expected(), lead.sighting.pose):
+            return False
+        before = self._judge(self._recent_scene, [lead.sighting.pose])
+        return not (is_same_place(self._recent.view.pose, before.sighting.pose) or _beats(lead.score, before.score))
 
     def _needed(self) -> float:
         if self._frames_lost:
@@ -127,7 +143,7 @@ class Follower:
         if not poses:
             return None, 0.0
         lead = self._judge(scene, poses)
-        is_object = lead.score >= max(least, LEAST, min(LEAD * self._rival, (1 + self._rival) / 2))
+        is_object = lead.score >= max(least, LEAST) and _beats(lead.score, self._rival)
         return lead if is_object else self._overrule(scene, poses, None), lead.score
 
     def _audit(self, scene: ColourScene, followed: Sighting) -> Lead | None:
@@ -155,6 +171,10 @@ class Follower:
     def _first_rival(self) -> float:
         rivals = self._first.rivals()
         return self._originals.settle(self._first.view.scene, rivals).score if rivals else 0.0
+
+
+def _beats(score: float, rival: float) -> bool:
+    return score >= min(LEAD * rival, rival + ENOUGH_LEAD)
 
 
 def _is_in_view(pose: np.ndarray, shape: tuple[int, int]) -> bool:
