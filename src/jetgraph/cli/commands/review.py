@@ -1,0 +1,123 @@
+"""`jetgraph review`"""
+
+import threading
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...errors import InputError
+from ...extras import import_extra
+from .. import options
+from ..folders import collect_pictures, finish
+from ..printing import complain, counted, note, progress
+from .landmarks import Format, Units
+
+if TYPE_CHECKING:
+    from ...review.importing import Imported
+    from ...review.study import Study
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The pictures, in it and below it.")],
+    annotations: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Landmarks to start from. The file is never changed.")
+    ] = None,
+    pictures: options.Pictures = None,
+    unrotated: options.Unrotated = False,
+    store: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where edits are kept, if not in FOLDER/jetgraph-review.db.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 picks a free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page, or only print its address.")] = True,
+    export: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the landmarks, and open no page.")] = None,
+    format: Format = None,
+    accepted_only: Annotated[bool, typer.Option("--accepted-only", help="Export only the accepted pictures.")] = False,
+    units_per_pixel: Units = None,
+    force: options.Force = False,
+    scale: options.Scale = None,
+    angle: options.Angle = None,
+    mirror: options.Mirror = False,
+) -> None:
+    """Place and correct landmarks in the browser."""
+    from ...formats import annotation_files, choose_format
+    from ...review.importing import import_annotations
+    from ...review.store import FILE_NAME, Store
+    from ...review.study import Study
+
+    if not folder.is_dir():
+        raise InputError(f"{folder}: there is no such folder; name the folder that holds the pictures.")
+    store, search = store or folder / FILE_NAME, options.search_options(scale, angle, mirror)
+    if export:
+        format = choose_format(export, format)
+        if not (annotations or store.exists()):
+            raise InputError(f"{store}: there is no such review; run the command without --export first.")
+    elif format or accepted_only or force:
+        raise InputError("--format, --accepted-only and --force belong to --export; the page has its own choices.")
+    else:
+        for module in ("flask", "waitress"):
+            import_extra(module, "review", "jetgraph review")
+    names = [picture.relative_to(folder).as_posix() for picture in collect_pictures([folder])]
+    inputs = annotation_files(annotations) if annotations else []
+    exporting = {"inputs": inputs, "unrotated": unrotated, "units_per_pixel": units_per_pixel}
+    with closing(Store(store)) as opened:
+        if annotations:
+            _note_import(import_annotations(opened, folder.resolve(), names, annotations, pictures, unrotated))
+        study = Study(folder.resolve(), names, opened, search)
+        _note_absences(study)
+        if export:
+            _export(study, export, format=format, accepted_only=accepted_only, force=force, **exporting)
+        else:
+            from ...review.server import serve
+
+            serve(study, partial(_announce, study, browser), port, **exporting)
+            note(f"Stopped. Your edits are in {store}; run the same command to go on.")
+
+
+def _note_import(imported: "Imported | None") -> None:
+    if imported is None:
+        return
+    note(f"Took {counted(imported.accepted, 'marked picture')} from the annotations.")
+    if imported.open:
+        note(f"A program placed the points of {counted(imported.open, 'other')}; only those that a person set stay.")
+    if imported.kept:
+        note(f"For {counted(imported.kept, 'picture')}, your edits in this review count instead of the annotations.")
+
+
+def _note_absences(study: "Study") -> None:
+    if lost := study.lost():
+        note(f"{counted(len(lost), 'marked picture')} cannot be used; the marks are kept. {lost[0].problem}")
+    if elsewhere := study.examples_elsewhere():
+        note(f"{counted(len(elsewhere), 'example')} outside the folder will guide the placing, but not be shown.")
+
+
+def _announce(study: "Study", browser: bool, address: str, single_use_address: str) -> None:
+    import webbrowser
+
+    _complain_of_pictures(study)
+    note(f"Reviewing {counted(len(study.specimens), 'picture')} at this address. Press Ctrl+C here when you are done.")
+    print(address, flush=True)
+    if browser:  # some browsers keep the call waiting until they are closed
+        threading.Thread(target=webbrowser.open, args=[single_use_address], daemon=True).start()
+
+
+def _export(study: "Study", path: Path, **choices: Any) -> None:
+    from ...review.exporting import export
+    from ...review.placer import Placer
+
+    if not choices["accepted_only"]:
+        for _ in progress(Placer(study).place_waiting(), len(study.waiting()), "Pictures"):
+            pass
+    failures = _complain_of_pictures(study)
+    for remark in [*study.faults, *export(study, path, **choices)]:
+        note(remark)
+    finish(len(study.specimens), failures)
+
+
+def _complain_of_pictures(study: "Study") -> int:
+    problems = [one.problem for one in study.specimens if one.problem]
+    for problem in problems:
+        complain(problem)
+    return len(problems)

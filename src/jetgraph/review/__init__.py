@@ -1,0 +1,1 @@
+"""Placing and correcting landmarks in the browser."""

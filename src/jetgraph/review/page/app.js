@@ -1,0 +1,92 @@
+// Starts the page, and keeps its header, hint and messages current.
+
+import { clickAction, reveal, view } from "./stage.js";
+import "./closeups.js";
+import "./commands.js";
+import "./picture-list.js";
+import { notify, write } from "./elements.js";
+import { landmarkOf, list } from "./landmark-list.js";
+import { hasArrived, prefetch } from "./pixels.js";
+import { current, currentPoints, isDefining, listed, onRepaint, open, place, reorder, repaint, select, standing, upcoming } from "./place.js";
+import { events, isAccepted, keepInStep, link, names, study } from "./study.js";
+
+const part = (id) => document.getElementById(id);
+
+function hint(openCount) {
+  const { guess, problem } = current();
+  const point = currentPoints()[place.landmark];
+  const name = `“${names()[place.landmark]}”`;
+  if (problem) return "Press ↓ or ↑ for another picture.";
+  if (!place.showsPoints) return "The points are hidden. Press H to show them.";
+  if (list.contains(document.activeElement)) return isDefining() ? "Type a name if you like, then click the next landmark. Enter ends the name." : "Type the name, then press Enter.";
+  if (place.isAdding) return "Click the new landmark. It stays missing in pictures that are already accepted.";
+  if (clickAction() === "place") return study.waiting ? "Placing the points…" : `Click where ${name} is, or press M if it is missing.`;
+  if (isDefining()) return point ? "Click further landmarks, or drag one. When all are there, accept, and the other pictures fill in." : "Choose a clear, typical picture and click its landmarks one by one. The wheel zooms.";
+  if (point && !point.at) return `${name} is missing here. Double-click to set it.`;
+  if (isAccepted(place.picture)) return openCount ? "Accepted. You can still drag its points." : "Every picture is accepted. Press E to export.";
+  if (guess && !guess.found) return "Not found. Drag two or three points to their places and the rest follow; Shift+M if it is not here.";
+  return "Drag any point that is off, then accept.";
+}
+
+function paintHeader(accepted, unreadable, openCount) {
+  write(part("folder"), study.folder);
+  document.title = `${study.folder} · jetgraph review`;
+  write(part("tally"), `${accepted} of ${accepted + openCount} accepted${unreadable ? ` · ${unreadable} unreadable` : ""}`);
+  const [bar, text] = part("placing").children;
+  const placed = Math.max(0, openCount - study.waiting);
+  part("placing").hidden = !study.waiting;
+  if (placed) bar.value = placed / openCount;
+  else bar.removeAttribute("value");
+  write(text, `Placing from ${study.examples} example${study.examples === 1 ? "" : "s"}: ${placed} of ${openCount}`);
+}
+
+/** Not left to the next repaint: the page must never say "Saved" of an edit that is not on the disk. */
+function paintSaved() {
+  const isBusy = link.pending.length > 0 || place.dragged || place.isTyping;
+  if (link.failure) write(part("saved"), link.pending.length ? "Not saved" : "Saved; not connected", "poor");
+  else write(part("saved"), isBusy ? "Saving…" : "Saved", isBusy ? "doubtful" : "yours");
+  const lost = link.failure && `${link.pending.length ? "Your last edit is not saved. " : ""}${link.failure}`;
+  write(part("alarm"), lost ?? study.faults.map((fault) => `Not used as an example: ${fault}`).join(" "));
+  part("alarm").hidden = !part("alarm").textContent;
+}
+
+onRepaint(() => {
+  const picture = current();
+  const unreadable = study.pictures.filter(({ problem }) => problem).length;
+  const accepted = study.pictures.filter(({ id, problem }) => !problem && isAccepted(id)).length;
+  const openCount = study.pictures.length - unreadable - accepted;
+  const [verdict, tone] = standing(picture);
+  paintHeader(accepted, unreadable, openCount);
+  paintSaved();
+  write(part("name"), picture.name);
+  write(part("verdict"), /^\d/.test(verdict) ? `reliability ${verdict}` : verdict, tone);
+  write(part("zoom"), picture.problem ? "" : `${Math.round(100 * view.zoom)}%`);
+  write(part("hint"), hint(openCount));
+  write(document.querySelector("[data-command=accept] span"), isAccepted(picture.id) ? "Next" : "Accept");
+  write(part("obstacle"), picture.problem ?? "Loading…");
+  part("obstacle").hidden = !picture.problem && hasArrived(picture);
+  const below = listed()[listed().indexOf(picture.id) + 1];
+  for (const id of [...upcoming().slice(0, 2), below]) if (id !== undefined) prefetch(study.pictures[id]);
+});
+
+events.addEventListener("change", () => {
+  reorder();
+  paintSaved();
+  if (!study.pictures.length) return;
+  if (place.picture === null) {
+    const begun = listed().find((id) => !isAccepted(id) && !study.pictures[id].problem && study.pictures[id].marks?.manual.includes(true));
+    open(begun ?? listed()[0]);
+  }
+  select(place.landmark);
+});
+events.addEventListener("refusal", (event) => notify(event.detail));
+
+list.addEventListener("click", (event) => landmarkOf(event) >= 0 && reveal(landmarkOf(event)));
+part("shade").addEventListener("input", (event) => {
+  place.shade = event.target.valueAsNumber;
+  repaint();
+});
+part("shade").addEventListener("pointerup", (event) => event.target.blur());
+addEventListener("beforeunload", (event) => (link.pending.length || place.isTyping) && event.preventDefault());
+
+keepInStep();

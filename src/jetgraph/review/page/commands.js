@@ -1,0 +1,100 @@
+// Every command once, with its keys: for the keyboard, the buttons and the help.
+
+import { accept, canAccept, canEdit, markAllMissing, release, removeLandmark, reopen, revisit, setPoint } from "./editing.js";
+import { element } from "./elements.js";
+import { openExport } from "./export.js";
+import { startRenaming } from "./landmark-list.js";
+import { currentPoints, isDefining, listed, onRepaint, open, place, repaint, skipped } from "./place.js";
+import { frame, reveal, view, zoomBy } from "./stage.js";
+import { history, isAccepted, link, names } from "./study.js";
+
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+// A nudge in CSS pixels, so that it gets finer with the zoom.
+const NUDGE = 2;
+
+const selected = () => currentPoints()[place.landmark];
+const hasPoint = () => canEdit() && Boolean(selected());
+const help = document.getElementById("help");
+
+function stepPicture(step) {
+  const next = listed()[listed().indexOf(place.picture) + step];
+  if (next === undefined) return;
+  if (step > 0) skipped.add(place.picture);
+  open(next);
+}
+
+function nudge(event) {
+  setPoint(selected().at.map((value, axis) => value + (ARROWS[event.key][axis] * NUDGE) / view.zoom));
+}
+
+const toggle = (key) => () => (place[key] = !place[key]);
+const framed = (mode) => ({ run: () => frame(mode), isOn: () => view.mode === mode });
+
+// `keys` are matched with the event and `shown` to the user. `repeats` lets a key be held down.
+const COMMANDS = {
+  accept: { keys: ["Enter"], help: "Accept the picture and go to the worst one left", can: canAccept, run: accept },
+  reopen: { keys: ["U"], help: "Reopen an accepted picture", can: () => canEdit() && isAccepted(place.picture), isHidden: () => !isAccepted(place.picture), run: reopen },
+  picture: { keys: ["ArrowUp", "ArrowDown"], shown: "↑  ↓", help: "Previous or next picture", repeats: true, run: (event) => stepPicture(ARROWS[event.key][1]) },
+  landmark: {
+    keys: ["ArrowLeft", "ArrowRight"], shown: "←  →", help: "Previous or next landmark", repeats: true, can: () => names().length > 0,
+    run: (event) => reveal((place.landmark + ARROWS[event.key][0] + names().length) % names().length),
+  },
+  nudge: { keys: Object.keys(ARROWS).map((key) => `Shift+${key}`), shown: "Shift + arrows", help: "Nudge the point", repeats: true, can: () => hasPoint() && Boolean(selected().at), run: nudge },
+  missing: { keys: ["M"], help: "Mark the point as missing", can: hasPoint, run: () => setPoint(null) },
+  absent: { keys: ["Shift+M"], help: "Mark all as missing: the object is not here", can: hasPoint, run: markAllMissing },
+  release: { keys: ["R"], help: "Release your point, for the model to place", can: () => hasPoint() && selected().manual && !isAccepted(place.picture), isHidden: isDefining, run: release },
+  rename: { keys: ["F2"], help: "Rename the landmark", can: hasPoint, run: startRenaming },
+  add: { keys: ["A"], help: "Add a landmark with the next click", can: canEdit, isHidden: isDefining, isOn: () => place.isAdding, run: toggle("isAdding") },
+  remove: { keys: ["Delete", "Backspace"], shown: "Delete", help: "Remove a landmark, while the first picture is open", can: () => hasPoint() && isDefining(), isHidden: () => !isDefining(), run: removeLandmark },
+  undo: { keys: ["Ctrl+Z"], help: "Undo", can: () => !link.failure && history.done.length > 0, run: () => revisit(true) },
+  redo: { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], shown: "Ctrl+Shift+Z", help: "Redo", can: () => !link.failure && history.undone.length > 0, run: () => revisit(false) },
+  whole: { keys: ["W"], help: "Show the whole picture", ...framed("whole") },
+  object: { keys: ["F"], help: "Frame the object", ...framed("object") },
+  point: { keys: ["Z"], help: "Zoom to the point and follow the selection, or back", ...framed("point"), run: () => frame(view.mode === "point" ? "object" : "point") },
+  zoom: { keys: ["+", "=", "-"], shown: "+  −", help: "Zoom in or out", repeats: true, run: (event) => zoomBy(event.key === "-" ? 1 / 1.4 : 1.4) },
+  labels: { keys: ["L"], help: "Hide or show the names", run: toggle("showsLabels") },
+  points: { keys: ["H"], help: "Hide or show the points", run: toggle("showsPoints") },
+  export: { keys: ["E"], help: "Export", can: () => names().length > 0 && !link.failure, run: openExport },
+  help: { keys: ["?"], help: "Show these keys", run: () => help.showModal() },
+};
+
+function chord(event) {
+  const isSign = event.key.length === 1 && event.key.toLowerCase() === event.key.toUpperCase(); // Shift is part of "?"
+  const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
+  return `${event.ctrlKey || event.metaKey ? "Ctrl+" : ""}${event.altKey ? "Alt+" : ""}${event.shiftKey && !isSign ? "Shift+" : ""}${key}`;
+}
+
+function perform(command, event) {
+  if (place.picture === null || place.dragged || command.can?.() === false) return;
+  command.run(event);
+  repaint();
+}
+
+document.addEventListener("keydown", (event) => {
+  const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(chord(event)));
+  const isForControl = event.target.closest("input, select, dialog") || (event.key === "Enter" && event.target.closest("button"));
+  const undoesClick = command === COMMANDS.undo && event.target.closest("#landmarks") && !place.isTyping;
+  if (!command || (isForControl && !undoesClick)) return;
+  event.preventDefault();
+  if (undoesClick) event.target.blur();
+  if (command.repeats || !event.repeat) perform(command, event);
+});
+
+for (const button of document.querySelectorAll("[data-command]")) {
+  const command = COMMANDS[button.dataset.command];
+  button.title = `${command.help} (${command.shown ?? command.keys[0]})`;
+  button.addEventListener("click", (event) => {
+    if (event.detail) button.blur(); // after a click, Enter must accept and not press this button again
+    perform(command, event);
+  });
+  onRepaint(() => {
+    button.disabled = command.can?.() === false;
+    button.hidden = Boolean(command.isHidden?.());
+    if (command.isOn) button.setAttribute("aria-pressed", command.isOn());
+  });
+}
+
+for (const { keys, shown, help: text } of Object.values(COMMANDS)) {
+  help.querySelector("dl").append(element("dt", {}, element("kbd", {}, shown ?? keys[0])), element("dd", {}, text));
+}
+for (const button of document.querySelectorAll("[data-close]")) button.addEventListener("click", () => button.closest("dialog").close());

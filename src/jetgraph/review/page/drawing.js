@@ -1,0 +1,107 @@
+// Points and curves on a canvas, and the geometry that puts them there.
+
+import { toneOf } from "./place.js";
+
+const styles = getComputedStyle(document.documentElement);
+const SHADOW = "rgb(0 0 0 / 75%)";
+// With more landmarks than this, only the selected one has its name shown.
+const MOST_LABELS = 30;
+
+export function onCanvas(matrix, [x, y]) {
+  return [matrix.a * x + matrix.c * y + matrix.e, matrix.b * x + matrix.d * y + matrix.f];
+}
+
+export function pointerOn(canvas, event) {
+  const box = canvas.getBoundingClientRect();
+  return [event.clientX - box.left, event.clientY - box.top];
+}
+
+export function centredOn(canvas, [x, y], zoom) {
+  return new DOMMatrix([zoom, 0, 0, zoom, canvas.clientWidth / 2 - zoom * x, canvas.clientHeight / 2 - zoom * y]);
+}
+
+/** The centre and the two sides of the box around the points that have a place; null without an extent. */
+export function extent(points) {
+  const places = points.map(({ at }) => at).filter(Boolean);
+  const spans = [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...places.map((at) => at[axis]))));
+  const sides = spans.map(([low, high]) => high - low);
+  return Math.max(...sides) > 1 ? { centre: spans.map(([low, high]) => (low + high) / 2), sides } : null;
+}
+
+export const wholeOf = ({ size }) => ({ centre: size.map((side) => (side - 1) / 2), sides: size });
+
+/** The view that shows a box with a margin, which is a share of its longer side. */
+export function framing(canvas, { centre, sides }, margin) {
+  const [width, height] = sides.map((side) => side + 2 * margin * Math.max(...sides));
+  return { centre, zoom: Math.min(canvas.clientWidth / width, canvas.clientHeight / height) };
+}
+
+/** The index of the point nearest to a place on the canvas, or -1 if none is within reach. */
+export function nearest(points, matrix, [x, y], reach) {
+  const distances = points.map(({ at }) => {
+    const [across, down] = at ? onCanvas(matrix, at) : [Infinity, Infinity];
+    return Math.hypot(across - x, down - y);
+  });
+  const least = Math.min(...distances);
+  return least <= reach ? distances.indexOf(least) : -1;
+}
+
+export function drawCurves(context, curves, matrix) {
+  context.beginPath();
+  for (const curve of curves) {
+    curve.forEach((at, n) => at && context[curve[n - 1] ? "lineTo" : "moveTo"](...onCanvas(matrix, at)));
+  }
+  outline(context, "#fff", 1);
+}
+
+/** Rings, and diamonds for the user's points. They are hollow, so that the very spot stays visible. */
+export function drawPoints(context, points, matrix, selected, radius, labels = []) {
+  points.forEach(({ at, manual, settled, confidence }, n) => {
+    if (!at) return;
+    const [x, y] = onCanvas(matrix, at);
+    const colour = styles.getPropertyValue(`--${settled ? "yours" : toneOf(confidence)}`);
+    const reach = n === selected ? Math.max(8, radius * 1.6) : radius;
+    context.beginPath();
+    if (manual) {
+      for (const [right, down] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) context.lineTo(x + 1.25 * reach * right, y + 1.25 * reach * down);
+      context.closePath();
+    } else {
+      context.arc(x, y, reach, 0, 2 * Math.PI);
+    }
+    context.moveTo(x + 0.4, y);
+    context.arc(x, y, 0.4, 0, 2 * Math.PI);
+    outline(context, colour, 1.5);
+    if (n === selected) drawSights(context, x, y, reach * 1.25 + 2);
+    if (labels[n] && (n === selected || points.length <= MOST_LABELS)) drawLabel(context, labels[n], x + reach + 3, y - reach - 1);
+  });
+}
+
+export function drawNote(context, text) {
+  Object.assign(context, { font: "12px system-ui, sans-serif", textAlign: "center", fillStyle: styles.getPropertyValue("--faint") });
+  context.fillText(text, context.canvas.clientWidth / 2, context.canvas.clientHeight / 2 + 4);
+}
+
+function drawSights(context, x, y, gap) {
+  context.beginPath();
+  for (const [right, down] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) {
+    context.moveTo(x + gap * right, y + gap * down);
+    context.lineTo(x + (gap + 7) * right, y + (gap + 7) * down);
+  }
+  outline(context, "#fff", 1.5);
+}
+
+function drawLabel(context, text, x, y) {
+  Object.assign(context, { font: "12px system-ui, sans-serif", textAlign: "left", fillStyle: "rgb(0 0 0 / 60%)" });
+  context.beginPath();
+  context.roundRect(x - 3, y - 12, context.measureText(text).width + 6, 16, 3);
+  context.fill();
+  context.fillStyle = "#fff";
+  context.fillText(text, x, y);
+}
+
+function outline(context, colour, width) {
+  Object.assign(context, { lineJoin: "round", lineCap: "round", strokeStyle: SHADOW, lineWidth: width + 2 });
+  context.stroke();
+  Object.assign(context, { strokeStyle: colour, lineWidth: width });
+  context.stroke();
+}

@@ -1,0 +1,94 @@
+// The edits that a user can make to the current picture.
+
+import { current, currentPoints, open, place, select, skipped, upcoming } from "./place.js";
+import { hasArrived } from "./pixels.js";
+import { edit, isAccepted, link, names, pointsOf, study, travel } from "./study.js";
+
+const change = (alter) => edit(place.picture, place.landmark, alter);
+
+/** Only what the user can see may be edited or accepted, and only while it can be saved. */
+export const canEdit = () => !link.failure && !current().problem && hasArrived(current());
+
+export const canAccept = () => canEdit() && currentPoints().some(({ at, settled }) => at || settled);
+
+export const isOnPicture = (at) => at.every((value, axis) => value >= -0.5 && value <= current().size[axis] - 0.5);
+
+export function onPicture(at) {
+  return at.map((value, axis) => Math.round(100 * Math.min(Math.max(value, 0), current().size[axis] - 1)) / 100);
+}
+
+/** Set the selected point, or with null mark it as missing. */
+export function setPoint(at) {
+  change((marks) => {
+    marks.points[place.landmark] = at && onPicture(at);
+    marks.manual[place.landmark] = true;
+  });
+}
+
+export function markAllMissing() {
+  change((marks) => {
+    marks.points.fill(null);
+    marks.manual.fill(true);
+  });
+}
+
+/** Hand the selected point back to the model. */
+export function release() {
+  change((marks) => {
+    marks.points[place.landmark] = null;
+    marks.manual[place.landmark] = false;
+  });
+}
+
+export function addLandmark(at) {
+  let number = names().length + 1;
+  while (names().includes(String(number))) number++;
+  change((marks) => {
+    marks.names.push(String(number));
+    marks.points.push(onPicture(at));
+    marks.manual.push(true);
+  });
+  place.isAdding = false;
+  select(names().length - 1);
+}
+
+export function removeLandmark() {
+  change((marks) => {
+    const wereNumbers = marks.names.every((name, n) => name === String(n + 1));
+    for (const list of [marks.names, marks.points, marks.manual]) list.splice(place.landmark, 1);
+    if (wereNumbers) marks.names = marks.names.map((_, n) => String(n + 1));
+  });
+  select(place.landmark);
+}
+
+export function rename(landmark, name) {
+  change((marks) => (marks.names[landmark] = name));
+}
+
+/** Accept the points exactly as they are shown, and go to the worst picture that is left. */
+export function accept() {
+  change((marks) => Object.assign(marks, { accepted: true, points: pointsOf(place.picture).map(({ at }) => at) }));
+  const [next] = upcoming();
+  if (next === undefined) return;
+  if (skipped.has(next)) skipped.clear();
+  open(next);
+  const trusts = currentPoints().map(({ confidence }) => confidence ?? 0);
+  select(trusts.indexOf(Math.min(...trusts)));
+}
+
+export function reopen() {
+  change((marks) => (marks.accepted = false));
+}
+
+export function revisit(isBack) {
+  const { picture, landmark } = travel(isBack);
+  open(picture);
+  select(landmark);
+}
+
+/** The accepted picture that best shows where a landmark belongs: the earliest in which a person set it. */
+export function exampleFor(landmark) {
+  const rank = ({ id, marks }) => (id === place.picture) * 2e9 + !marks.manual[landmark] * 1e9 + marks.accepted;
+  const able = study.pictures.filter(({ id, marks, problem }) => marks?.accepted && marks.points[landmark] && !problem && isAccepted(id));
+  return able.reduce((best, picture) => (rank(picture) < rank(best) ? picture : best), able[0]);
+}

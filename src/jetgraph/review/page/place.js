@@ -1,0 +1,97 @@
+// Where the user is: the picture, the landmark, and what the hand is doing.
+
+import { RELIABLE } from "./constants.js";
+import { focusOn, isAccepted, names, pointsOf, study } from "./study.js";
+
+export const place = {
+  picture: null,
+  landmark: 0,
+  dragged: null, // where the selected point is while it is being dragged
+  isAdding: false,
+  isTyping: false,
+  showsLabels: true,
+  showsPoints: true,
+  shade: 0,
+  filter: "",
+};
+
+// Pictures that the user passed over. Accepting leads back to them only after all the others.
+export const skipped = new Set();
+
+const painters = [];
+let isDue = false;
+let order = null;
+
+export function onRepaint(painter) {
+  painters.push(painter);
+}
+
+export function repaint() {
+  if (isDue) return;
+  isDue = true;
+  requestAnimationFrame(() => {
+    isDue = false;
+    if (place.picture !== null) for (const painter of painters) painter();
+  });
+}
+
+export const current = () => study.pictures[place.picture];
+
+export function currentPoints() {
+  const points = pointsOf(place.picture);
+  if (place.dragged) points[place.landmark] = { at: place.dragged, manual: true, settled: true, confidence: 1 };
+  return points;
+}
+
+export function open(id) {
+  if (id !== place.picture) Object.assign(place, { picture: id, dragged: null, isAdding: false });
+  focusOn(id);
+  repaint();
+}
+
+export function select(landmark) {
+  place.landmark = Math.max(0, Math.min(landmark, names().length - 1));
+  repaint();
+}
+
+/** Until another picture is marked or placed, a click adds a landmark and any may be removed. */
+export function isDefining() {
+  const isBlank = ({ id, marks, guess }) =>
+    !guess && !isAccepted(id) && (id === place.picture || !marks?.manual.includes(true));
+  return !study.examples && study.pictures.every(isBlank);
+}
+
+export function reorder() {
+  order = null;
+}
+
+/** The pictures that pass the filter: the worst guess first, then the unplaced, the accepted and the unreadable. */
+export function listed() {
+  const rank = ({ id, problem, guess }) =>
+    problem ? 5 : isAccepted(id) ? 4 : !guess ? 3 : Number(guess.found) * 1.5 + guess.reliability;
+  order ??= study.pictures
+    .filter(({ name }) => name.toLowerCase().includes(place.filter))
+    .map((picture) => [rank(picture), picture.id])
+    .sort((one, other) => one[0] - other[0])
+    .map(([, id]) => id);
+  return order;
+}
+
+/** The open pictures, in the order in which accepting goes through them. */
+export function upcoming() {
+  const ids = listed().filter((id) => id !== place.picture && !isAccepted(id) && !study.pictures[id].problem);
+  return [...ids.filter((id) => !skipped.has(id)), ...ids.filter((id) => skipped.has(id))];
+}
+
+export function toneOf(confidence) {
+  return confidence === null ? "doubtful" : confidence >= RELIABLE ? "good" : confidence >= RELIABLE / 2 ? "doubtful" : "poor";
+}
+
+/** A picture's standing in a word or a number, and the colour that goes with it. */
+export function standing({ id, problem, guess }) {
+  if (problem) return ["unreadable", "poor"];
+  if (isAccepted(id)) return ["accepted", "yours"];
+  if (!guess) return [study.waiting ? "waiting" : "", "plain"];
+  if (!guess.found) return ["not found", "poor"];
+  return [guess.reliability.toFixed(2), toneOf(guess.reliability)];
+}

@@ -1,0 +1,153 @@
+// The large view: zooming, panning and dragging points.
+
+import { centredOn, drawCurves, drawPoints, extent, framing, nearest, onCanvas, pointerOn, wholeOf } from "./drawing.js";
+import { addLandmark, canEdit, isOnPicture, onPicture, setPoint } from "./editing.js";
+import { startRenaming } from "./landmark-list.js";
+import { cleared, drawPicture } from "./pixels.js";
+import { current, currentPoints, isDefining, onRepaint, place, repaint, select } from "./place.js";
+import { isAccepted, names } from "./study.js";
+
+// In CSS pixels: how near a press must be to take a point, and how far it must move to be a drag and not a click.
+const REACH = 11;
+const SLACK = 3;
+const MAX_ZOOM = 48;
+const OBJECT_MARGIN = 0.1;
+// The view of one point is this many times closer than that of the object.
+const POINT_ZOOM = 4;
+
+const canvas = document.querySelector("#stage canvas");
+
+// `mode` is "whole", "object" or "point", or "free" after a zoom or pan by hand. `key` says what was last framed.
+export const view = { mode: "object", centre: [0, 0], zoom: 1, key: "", picture: null };
+let press = null;
+
+const matrix = () => centredOn(canvas, view.centre, view.zoom);
+const inPicture = (spot) => onCanvas(matrix().inverse(), spot);
+
+export function frame(mode) {
+  Object.assign(view, { mode, key: "" });
+  repaint();
+}
+
+export function zoomBy(factor, spot = [canvas.clientWidth / 2, canvas.clientHeight / 2]) {
+  if (!current().size) return;
+  const anchor = inPicture(spot);
+  const zoom = Math.max(Math.min(view.zoom * factor, MAX_ZOOM), framing(canvas, wholeOf(current()), 0.5).zoom);
+  view.centre = anchor.map((value, axis) => value + ((view.centre[axis] - value) * view.zoom) / zoom);
+  Object.assign(view, { zoom, mode: "free" });
+  repaint();
+}
+
+/** Select a landmark, and bring it into sight. */
+export function reveal(landmark) {
+  select(landmark);
+  const at = currentPoints()[place.landmark]?.at;
+  if (view.mode === "point") return frame("point");
+  if (!at) return;
+  const [x, y] = onCanvas(matrix(), at);
+  if (Math.min(x, y, canvas.clientWidth - x, canvas.clientHeight - y) < REACH) Object.assign(view, { centre: at, mode: "free" });
+}
+
+/** Frame anew only for another picture, a first guess or another window: the view must not move under the hand. */
+function keepFramed(picture, points) {
+  if (view.picture !== picture.id && view.mode === "free") view.mode = "object";
+  const hasObject = isAccepted(picture.id) || Boolean(picture.guess?.found);
+  const key = [picture.id, hasObject, canvas.clientWidth, canvas.clientHeight].join();
+  if (view.mode === "free" || key === view.key || press) return;
+  const whole = framing(canvas, wholeOf(picture), 0.01);
+  const box = hasObject && extent(points);
+  const object = box ? framing(canvas, box, OBJECT_MARGIN) : whole;
+  const at = points[place.landmark]?.at;
+  const point = at ? { centre: at, zoom: Math.min(POINT_ZOOM * object.zoom, MAX_ZOOM) } : whole;
+  Object.assign(view, { whole, object: object.zoom > whole.zoom ? object : whole, point }[view.mode], { key, picture: picture.id });
+}
+
+onRepaint(() => {
+  const [context, picture, points] = [cleared(canvas), current(), currentPoints()];
+  if (picture.problem) return;
+  keepFramed(picture, points);
+  drawPicture(context, picture, matrix());
+  if (!place.showsPoints) return;
+  drawCurves(context, picture.marks?.curves.length ? picture.marks.curves : (picture.guess?.curves ?? []), matrix());
+  drawPoints(context, points, matrix(), place.landmark, points.length > 30 ? 4 : 5.5, place.showsLabels ? names() : []);
+});
+
+function pointAt(spot) {
+  return place.showsPoints && !place.isAdding && canEdit() ? nearest(currentPoints(), matrix(), spot, REACH) : -1;
+}
+
+/** What a click beside the points does: "place" the selected one, "add" a landmark, or nothing. */
+export function clickAction() {
+  const point = currentPoints()[place.landmark];
+  const isAwaited = point && !point.at && !point.settled;
+  return !canEdit() ? null : place.isAdding ? "add" : isAwaited ? "place" : isDefining() ? "add" : null;
+}
+
+function click(at) {
+  const action = isOnPicture(at) && clickAction();
+  if (action === "add") {
+    addLandmark(at);
+    startRenaming();
+  } else if (action === "place") {
+    setPoint(at);
+    const next = currentPoints().findIndex((point) => !point.at && !point.settled);
+    if (next >= 0) select(next);
+  }
+}
+
+canvas.addEventListener("pointerdown", (event) => {
+  if (event.button > 1 || !event.isPrimary || place.picture === null) return;
+  document.activeElement.blur(); // a name that is being typed counts
+  const spot = pointerOn(canvas, event);
+  const landmark = event.button === 0 ? pointAt(spot) : -1;
+  if (landmark >= 0) select(landmark);
+  const start = landmark >= 0 ? currentPoints()[landmark].at : view.centre;
+  press = { spot, start, grip: inPicture(spot), picture: place.picture, holdsPoint: landmark >= 0, hasMoved: false };
+  canvas.setPointerCapture(event.pointerId);
+});
+
+canvas.addEventListener("pointermove", (event) => {
+  if (place.picture === null || !event.isPrimary) return;
+  const spot = pointerOn(canvas, event);
+  if (press?.picture !== place.picture) {
+    canvas.style.cursor = pointAt(spot) >= 0 ? "pointer" : clickAction() ? "crosshair" : "grab";
+    return;
+  }
+  press.hasMoved ||= Math.hypot(spot[0] - press.spot[0], spot[1] - press.spot[1]) > SLACK;
+  if (!press.hasMoved) return;
+  if (press.holdsPoint) {
+    place.dragged = onPicture(inPicture(spot).map((value, axis) => press.start[axis] + value - press.grip[axis]));
+  } else {
+    view.centre = press.start.map((value, axis) => value - (spot[axis] - press.spot[axis]) / view.zoom);
+    view.mode = "free";
+  }
+  canvas.style.cursor = press.holdsPoint ? "none" : "grabbing";
+  repaint();
+});
+
+canvas.addEventListener("pointerup", (event) => {
+  if (place.dragged) setPoint(place.dragged);
+  else if (press && !press.hasMoved && !press.holdsPoint && event.button === 0) click(press.grip);
+});
+
+canvas.addEventListener("lostpointercapture", () => {
+  press = place.dragged = null;
+  canvas.style.cursor = "";
+  repaint();
+});
+
+canvas.addEventListener("dblclick", (event) => {
+  const spot = pointerOn(canvas, event);
+  if (names().length && canEdit() && pointAt(spot) < 0 && isOnPicture(inPicture(spot))) setPoint(inPicture(spot));
+});
+
+canvas.addEventListener("wheel", (event) => zoomBy(wheelFactor(event), pointerOn(canvas, event)), { passive: false });
+
+/** A pinch on a touch pad comes as a wheel with Ctrl held, in much smaller steps. */
+export function wheelFactor(event) {
+  event.preventDefault();
+  const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 5 : 1);
+  return Math.exp(-Math.max(-150, Math.min(pixels, 150)) / 450);
+}
+
+new ResizeObserver(repaint).observe(canvas);

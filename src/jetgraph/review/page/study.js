@@ -1,0 +1,132 @@
+// The study as the server has saved it, the edits that are on their way there, and their history.
+
+// Milliseconds between two questions to the server, while it places pictures and otherwise.
+const BUSY_PAUSE = 100;
+const IDLE_PAUSE = 1000;
+const STOPPED = "The review has stopped. Run jetgraph review again and use the page that it opens.";
+
+export const study = { version: 0, revision: 0, folder: "", names: [], pictures: [], examples: 0, waiting: 0, faults: [] };
+export const link = { pending: [], failure: null, focus: -1 };
+export const history = { done: [], undone: [] };
+// Fires "change" when the above have changed, and "refusal" with a message when an edit was turned down.
+export const events = new EventTarget();
+
+let wake = () => {};
+
+export const names = () => link.pending.at(-1)?.names ?? study.names;
+
+/** A picture's marks as the user last left them, saved or not. */
+export function marksOf(id) {
+  const marks = link.pending.findLast((edit) => edit.picture === id) ?? study.pictures[id].marks;
+  return {
+    names: [...names()],
+    points: names().map((_, n) => marks?.points[n] ?? null),
+    manual: names().map((_, n) => marks?.manual[n] ?? false),
+    accepted: Boolean(marks?.accepted),
+  };
+}
+
+export function isAccepted(id) {
+  return Boolean((link.pending.findLast((edit) => edit.picture === id) ?? study.pictures[id].marks)?.accepted);
+}
+
+/** The user's points, and the guess for the others. `at` is null for a point that is missing or not yet placed. */
+export function pointsOf(id) {
+  const { points, manual, accepted } = marksOf(id);
+  const { guess } = study.pictures[id];
+  return points.map((point, n) => {
+    const settled = accepted || manual[n];
+    const confidence = settled ? 1 : guess?.found ? (guess.confidence[n] ?? null) : 0;
+    return { at: settled ? point : (guess?.points[n] ?? null), manual: manual[n], settled, confidence };
+  });
+}
+
+/** Change a picture's marks. `alter` gets a copy of them to write to. */
+export function edit(id, landmark, alter) {
+  const [before, after] = [marksOf(id), marksOf(id)];
+  alter(after);
+  if (link.failure || JSON.stringify(before) === JSON.stringify(after)) return;
+  history.done.push({ picture: id, landmark, before, after });
+  history.undone = [];
+  send(id, after);
+}
+
+/** Undo or redo one edit, and return it. */
+export function travel(isBack) {
+  const [from, to] = isBack ? [history.done, history.undone] : [history.undone, history.done];
+  const step = from.pop();
+  to.push(step);
+  send(step.picture, isBack ? step.before : step.after);
+  return step;
+}
+
+export function focusOn(id) {
+  link.focus = id;
+  if (study.waiting) wake();
+}
+
+export function post(address, value) {
+  return fetch(address, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(value) });
+}
+
+export async function errorOf(response) {
+  return (await response.json().catch(() => null))?.error ?? STOPPED;
+}
+
+/** Talk to the server for as long as the page is open: one request at a time, so that replies come in order. */
+export async function keepInStep() {
+  for (;;) {
+    const before = summary();
+    let isRefused = false;
+    try {
+      isRefused = await exchange();
+    } catch {
+      link.failure = STOPPED;
+    }
+    if (summary() !== before) events.dispatchEvent(new Event("change"));
+    if (isRefused || (link.pending.length && !link.failure)) continue;
+    await new Promise((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, study.waiting && !link.failure ? BUSY_PAUSE : IDLE_PAUSE);
+    });
+  }
+}
+
+const summary = () => JSON.stringify([study.version, study.waiting, study.faults, link.failure, link.pending[0]?.token]);
+
+function send(picture, marks) {
+  const revision = link.pending.length ? link.pending.at(-1).revision + 1 : study.revision;
+  link.pending.push({ ...marks, picture, revision, token: crypto.randomUUID() });
+  wake();
+  events.dispatchEvent(new Event("change"));
+}
+
+async function exchange() {
+  const [edit] = link.pending;
+  const query = `?since=${study.version}&focus=${link.focus}`;
+  const response = await (edit ? post(`edits${query}`, edit) : fetch(`changes${query}`));
+  if (edit && [400, 409].includes(response.status)) {
+    const detail = await errorOf(response);
+    link.pending = []; // the later edits build on this one
+    link.failure = null;
+    forgetHistory();
+    events.dispatchEvent(new CustomEvent("refusal", { detail }));
+    return true;
+  }
+  if (!response.ok) {
+    link.failure = await errorOf(response);
+    return false;
+  }
+  const { pictures, ...rest } = await response.json();
+  if (rest.revision !== (edit ? edit.revision + 1 : study.revision)) forgetHistory(); // another tab has edited
+  if (edit) link.pending.shift();
+  Object.assign(study, rest);
+  for (const picture of pictures) study.pictures[picture.id] = picture;
+  link.failure = null;
+  return false;
+}
+
+function forgetHistory() {
+  history.done = [];
+  history.undone = [];
+}

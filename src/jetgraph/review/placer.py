@@ -1,0 +1,107 @@
+"""Places the open pictures, again after every change of the bunch."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+
+from ..batch import Outcome, attempt
+from ..example import Example
+from ..model import Model
+from ..parallel import imap
+from .bunch import Bunch, make_guess
+from .marks import Guess, Specimen
+from .study import Study
+
+# Seconds between two writes of the guesses.
+SAVE_INTERVAL = 2
+# Seconds that the end of a review waits for the picture in hand.
+PATIENCE = 10
+
+
+class Placer:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._digest = ""
+        self._model: Model | None = None
+        self._faults: list[str] = []
+
+    def place_waiting(self) -> Iterator[int]:
+        """Place the waiting pictures, yielding each one's index, until none is left or the bunch changes."""
+        study = self._study
+        if not study.waiting() or (model := self._model_of(bunch := study.bunch)) is None:
+            return
+        saved = time.monotonic()
+        guesser = partial(make_guess, model, bunch.digest, search=study.search)
+        for index, specimen, outcome in imap(partial(_attempt, guesser), self._queue(bunch)):
+            if outcome.value:
+                study.record_guess(index, outcome.value, specimen.marks)
+            else:
+                study.record_problem(index, outcome.error or "")
+            if time.monotonic() > saved + SAVE_INTERVAL:
+                study.save_guesses()
+                saved = time.monotonic()
+            yield index
+        study.save_guesses()
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Keep placing while the block runs. It closes the study."""
+        thread = threading.Thread(target=self._run, name="jetgraph placer", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._study.close()
+            thread.join(PATIENCE)
+
+    def _run(self) -> None:
+        study = self._study
+        if not study.waiting():
+            attempt(lambda _: _warm_up(), study.folder)
+        while True:
+            with study.changed:
+                study.changed.wait_for(lambda: study.is_closed or study.waiting())
+            if study.is_closed:
+                return
+            for _ in self.place_waiting():
+                pass
+
+    def _model_of(self, bunch: Bunch) -> Model | None:
+        if not bunch.members:
+            return None
+        if bunch.digest != self._digest:
+            built = attempt(lambda _: bunch.model(self._model), self._study.folder)
+            self._model, self._faults = built.value or (None, [built.error or ""])
+            self._digest = bunch.digest
+        self._study.record_faults(bunch, self._faults, self._model is not None)
+        return self._model
+
+    def _queue(self, bunch: Bunch) -> Iterator[tuple[int, Specimen]]:
+        """The picture on the page, then the worst first: the user will come to them in that order."""
+        study, started = self._study, set()
+        queue = sorted(study.waiting(), key=lambda index: (study.specimens[index].urgency, index), reverse=True)
+        while queue and study.bunch.digest == bunch.digest and not study.is_closed:
+            focus = study.focus
+            is_urgent = study.is_waiting(focus) and study.specimens[focus] not in started
+            index = focus if is_urgent else queue.pop()
+            if study.is_waiting(index) and (specimen := study.specimens[index]) not in started:
+                started.add(specimen)
+                yield index, specimen
+
+
+def _attempt(guesser: Callable[[Specimen], Guess], job: tuple[int, Specimen]) -> tuple[int, Specimen, Outcome[Guess]]:
+    index, specimen = job
+    return index, specimen, attempt(lambda _: guesser(specimen), specimen.path)
+
+
+def _warm_up() -> None:
+    """Load or compile the kernels while the user marks her first picture."""
+    blocks = np.random.default_rng(0).integers(0, 256, (12, 12, 3), np.uint8)
+    pixels = blocks.repeat(8, axis=0).repeat(8, axis=1)
+    example = Example(pixels, [(24, 24), (72, 24), (48, 72)])
+    for count in (1, 2):
+        Model([example] * count).match(pixels)

@@ -1,0 +1,191 @@
+"""A folder under review: the state that the page, the placer and the store share."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import lie_outside
+from ..files import shared_length
+from .bunch import Bunch, is_astray
+from .edit import Edit, OutOfDate
+from .folder import inspect, is_inside
+from .marks import Guess, Marks, Specimen
+from .store import Store
+
+
+class NotSaved(InputError):
+    """The edit is sound but could not be written, so it is worth sending again."""
+
+
+class Study:
+    """Threads may share it. What it shows of a person's marks is always on the disk already.
+
+    `folder` is resolved, `pictures` are names in it, and `search` holds the keywords of `Model.match`.
+    """
+
+    def __init__(self, folder: Path, pictures: Sequence[str], store: Store, search: Mapping[str, Any] = {}) -> None:
+        self.folder, self.store, self.search = folder, store, search
+        settings, marks, guesses = store.read()
+        self.names: tuple[str, ...] = tuple(settings["names"])
+        self.specimens = [inspect(folder, name, marks, guesses) for name in pictures]
+        listed = set(pictures)
+        self.unlisted = [inspect(folder, name, marks, {}, False) for name in marks if name not in listed]
+        """Examples from other folders, and marked pictures that are gone. None of them is served or exported."""
+        self.bunch = Bunch.of([*self.specimens, *self.unlisted], search)
+        self.focus = 0
+        """The picture on the page, which is placed first."""
+        self.is_closed = False
+        self.changed = threading.Condition()
+        """Held for every change, and notified when there may be pictures to place."""
+        self.faults: list[str] = []
+        self._failed_bunch = ""
+        self._revision, self._last_token = 0, ""
+        self._version, self._versions = 1, [1] * len(pictures)
+        self._unsaved: set[int] = set()
+
+    def changes(self, since: int) -> dict[str, Any]:
+        """The page's state, with only those pictures that have changed after the version `since`."""
+        with self.changed:
+            return {
+                "version": self._version,
+                "revision": self._revision,
+                "folder": self.folder.name,
+                "names": self.names,
+                "bunch": self.bunch.digest,
+                "examples": len(self.bunch.members),
+                "waiting": len(self.waiting()),
+                "faults": self.faults,
+                "pictures": [
+                    {"id": n, **{key: getattr(one, key) for key in ("name", "size", "problem", "marks", "guess")}}
+                    for n, one in enumerate(self.specimens)
+                    if self._versions[n] > since
+                ],
+            }
+
+    def apply(self, edit: Edit) -> None:
+        with self.changed:
+            if edit.token == self._last_token:
+                return
+            if edit.revision != self._revision:
+                raise OutOfDate
+            edited = self._edited(edit)
+            specimens, unlisted = list(self.specimens), self.unlisted
+            is_reshaped = len(edit.names) != len(self.names)
+            if is_reshaped:
+                specimens[edit.picture] = replace(edited, marks=None)
+                specimens, unlisted = (self._reshaped(group, edit.names) for group in (specimens, unlisted))
+            guess = specimens[edit.picture].guess
+            if guess and edited.marks and is_astray(guess.points, guess.found, edited.marks):
+                guess = replace(guess, bunch="")
+            specimens[edit.picture] = replace(edited, guess=guess)
+            bunch = Bunch.of([*specimens, *unlisted], self.search)
+            is_emptied = bool(self.bunch.members) and not bunch.members
+            if is_emptied:
+                specimens = [replace(one, guess=None) for one in specimens]
+            rewritten = [*specimens, *unlisted] if is_reshaped else [edited]
+            try:
+                marks = {one.name: one.marks for one in rewritten if one.marks}
+                self.store.write({"names": edit.names}, marks, forget_guesses=is_reshaped or is_emptied)
+            except InputError as error:
+                raise NotSaved(str(error)) from error
+            for index in range(len(specimens)) if is_reshaped or is_emptied else [edit.picture]:
+                self._set(index, specimens[index])
+            self.faults = self.faults if bunch.digest == self.bunch.digest else []
+            self.names, self.unlisted, self.bunch = edit.names, unlisted, bunch
+            self._revision, self._last_token = self._revision + 1, edit.token
+            self.changed.notify_all()
+
+    def waiting(self) -> list[int]:
+        """The pictures that the present bunch has yet to place."""
+        with self.changed:
+            return [index for index in range(len(self.specimens)) if self.is_waiting(index)]
+
+    def is_waiting(self, index: int) -> bool:
+        one, digest = self.specimens[index], self.bunch.digest
+        is_placed = one.guess is not None and one.guess.bunch == digest
+        return digest not in ("", self._failed_bunch) and not (is_placed or one.is_accepted or one.problem)
+
+    def record_guess(self, index: int, guess: Guess, guided_by: Marks | None) -> None:
+        """Keep a guess, unless the bunch or the picture's marks have changed meanwhile."""
+        with self.changed:
+            if guess.bunch == self.bunch.digest and self.specimens[index].marks is guided_by:
+                self._set(index, replace(self.specimens[index], guess=guess))
+
+    def record_problem(self, index: int, message: str) -> None:
+        with self.changed:
+            self._set(index, replace(self.specimens[index], problem=message))
+
+    def record_faults(self, bunch: Bunch, faults: list[str], is_usable: bool) -> None:
+        """Why some of a bunch's members are no examples."""
+        with self.changed:
+            if bunch.digest == self.bunch.digest:
+                self.faults, self._failed_bunch = faults, "" if is_usable else bunch.digest
+
+    def save_guesses(self) -> None:
+        """Guesses are kept only to spare the next start some time, so a full disk does not stop the placing."""
+        with self.changed, suppress(InputError):
+            guesses = {one.name: one.guess for one in map(self.specimens.__getitem__, self._unsaved) if one.guess}
+            if guesses and not self.is_closed:
+                self.store.write(guesses=guesses)
+            self._unsaved.clear()
+
+    def close(self) -> None:
+        with self.changed:
+            self.save_guesses()
+            self.is_closed = True
+            self.store.close()
+            self.changed.notify_all()
+
+    def lost(self) -> list[Specimen]:
+        """Marked pictures that are no longer where they were. Their marks stay in the store."""
+        return [one for one in self.unlisted if one.problem]
+
+    def examples_elsewhere(self) -> list[Specimen]:
+        return [one for one in self.unlisted if not one.problem and not is_inside(one.path, self.folder)]
+
+    def _set(self, index: int, specimen: Specimen) -> None:
+        self._version += 1
+        self.specimens[index], self._versions[index] = specimen, self._version
+        self._unsaved.add(index)
+
+    def _edited(self, edit: Edit) -> Specimen:
+        if not 0 <= edit.picture < len(self.specimens):
+            raise InputError(f"There is no picture {edit.picture}; reload the page.")
+        one = self.specimens[edit.picture]
+        if one.size is None:
+            raise InputError(one.problem)
+        if lie_outside(edit.points[edit.manual], one.size).any():
+            raise InputError(f"{one.name}: a point lies outside the picture; move it inside, or mark it as missing.")
+        before = one.marks or Marks(one.size, edit.points, edit.manual)
+        latest = max(other.marks.accepted if other.marks else 0 for other in (*self.specimens, *self.unlisted))
+        curves = one.guess.curves if one.guess and not before.accepted else before.curves
+        marks = replace(
+            before,
+            points=np.where((edit.manual | edit.accepted)[:, None], edit.points, np.nan),
+            manual=edit.manual,
+            accepted=(before.accepted or latest + 1) if edit.accepted else 0,
+            imported=False,
+            curves=before.curves if before.manual_curves else curves if edit.accepted else (),
+        )
+        return replace(one, marks=marks)
+
+    def _reshaped(self, specimens: list[Specimen], names: tuple[str, ...]) -> list[Specimen]:
+        """Make room for a new landmark, or drop one that no other picture depends on."""
+        kept = shared_length([self.names, names])
+        for one in specimens:
+            if one.marks and (one.marks.manual[kept:].any() or not np.isnan(one.marks.points[kept:]).all()):
+                raise InputError(f"{one.name} is marked too, so no landmark can be removed; mark it as missing.")
+        return [
+            replace(
+                one,
+                marks=one.marks and one.marks.resized(kept, len(names)),
+                guess=one.guess and one.guess.resized(kept, len(names)),
+            )
+            for one in specimens
+        ]
