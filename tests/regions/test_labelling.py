@@ -101,11 +101,13 @@ def test_a_match_to_a_detail_is_outgrown():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_region_that_matches_nothing_can_stay_unlabelled(method):
-    pixels, truth = cell(seed=1)
-    pixels[88:104, 66:86], truth[88:104, 66:86] = (0, 0, 0), -1
-    assert parts_model().label(pixels, placed(), method).parts.min() == 0
-    cost = 0.2 if method == "elastic" else 0.1
-    assert least_iou(parts_model().label(pixels, placed(), method, unlabelled_cost=cost).parts, truth) > 0.75
+    # As in the paper, the parts are a small area of the object, so that its cost weighs looks above places.
+    (known, parts), (pixels, truth) = cell(side=600), cell(side=600, seed=1)
+    model = PartsModel([jg.Example(known, parts=parts, box=(0, 0, 600, 600))])
+    pixels[318:334, 306:322], truth[318:334, 306:322] = (255, 255, 0), -1
+    assert model.label(pixels, placed(), method).parts.min() == 0
+    cost = 0.2 if method == "elastic" else 0.08
+    assert least_iou(model.label(pixels, placed(), method, unlabelled_cost=cost).parts, truth) > 0.75
 
 
 def test_unlabelled_pixels_of_the_example_teach_nothing():

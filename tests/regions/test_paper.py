@@ -71,7 +71,7 @@ def test_rough_regions_forbid_distant_labels_and_bound_the_data_graph():
 def test_the_pipeline_follows_a_nucleus_that_has_moved(rough):
     (example, parts), (pixels, truth) = cell(), cell((-12, 4, 19), size=1.3, seed=1)
     result = jg.Model(jg.Example(example, parts=parts)).label(pixels, method="regions", solver="umda", rough=rough)
-    assert least_iou(result.parts, truth) > 0.8
+    assert least_iou(result.parts == 2, truth == 2) > 0.9 and least_iou(result.parts > 0, truth > 0) > 0.9
     assert result.regions.shape == truth.shape
 
 

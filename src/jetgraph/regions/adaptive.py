@@ -102,9 +102,9 @@ class AdaptiveLabeller:
         side = max(REGION_SIDE, math.ceil(math.sqrt(math.prod(window.shape) / MOST_REGIONS)))
         regions = compact_basins(heights, window.shape, side, float(heights.mean()))
         labels = match_regions(regions, costs, heights, solve)[regions]
-        inside = np.array([one.inside for one in evidence])
-        _drop_strays(labels, costs, inside.any(axis=0), ~inside.all(axis=0))
-        return _Cells(window, crop, colours, seen, regions, evidence, costs, labels, inside.any(axis=0))
+        votes = np.sum([one.inside for one in evidence], axis=0)
+        _drop_strays(labels, costs, votes > 0, votes < len(evidence))
+        return _Cells(window, crop, colours, seen, regions, evidence, costs, labels, votes > 0)
 
 
 def _drop_strays(labels: np.ndarray, costs: np.ndarray, object_: np.ndarray, background: np.ndarray) -> None:

@@ -66,6 +66,7 @@ def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:
     pieces, distances = atlas.pieces.ravel(), atlas.distances
     owners = distances.argmin(axis=0)
     areas = np.bincount(pieces[pieces >= 0]) * (atlas.window.step**2 / max(atlas.size**2, atlas.box[2] * atlas.box[3]))
+    areas[atlas.parts == 0] = LARGE  # the background is small only by the way that the example was cropped
     freedom = _distinctness(likelihoods, pieces) * np.minimum(np.minimum.outer(areas, areas) / LARGE, 1)
     likelihoods = likelihoods.reshape(distances.shape)
     own, nearest = np.take_along_axis(likelihoods, owners[None], 0)[0], distances.min(axis=0)

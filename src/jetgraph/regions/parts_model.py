@@ -72,7 +72,7 @@ class PartsModel:
             posed = self.region_problem(pixels, match, rough, unlabelled_cost)
             parts, regions = posed.parts(solve(posed.problem, solver, rng).labels), posed.regions
         else:
-            earlier = previous and (previous.parts, lambda points: previous.match.warp(match.warp.inverse(points)))
+            earlier = (previous.parts, lambda at: previous.match.warp(match.warp.inverse(at))) if previous else None
             run = partial(solve, solver=solver, rng=rng, settings=QUICK if solver == "auto" else None)
             warps = self._warps(pixels, match, rough)
             parts, regions = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost)

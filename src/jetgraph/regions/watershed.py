@@ -21,7 +21,7 @@ def contrasts(channels: np.ndarray) -> np.ndarray:
 
 
 def slopes(grey: np.ndarray, smoothing: float) -> np.ndarray:
-    """The gradient's magnitude at each of `grid_edges`. Unlike `contrasts`, it is as high along a ridge as across it."""
+    """The gradient's magnitude at each of `grid_edges`. Unlike `contrasts`, it is high along a ridge too."""
     from scipy.ndimage import gaussian_gradient_magnitude
 
     magnitudes = gaussian_gradient_magnitude(grey, smoothing)
@@ -38,9 +38,10 @@ def largest_basins(heights: np.ndarray, inside: np.ndarray, count: int) -> np.nd
     order = _rising(heights)
     order = order[(inside.flat[first] & inside.flat[second])[order]]
     first, second, unseeded = first[order], second[order], np.zeros(inside.size, bool)
-    smaller = _flood(first, second, unseeded)[1]
+    _, smaller, floors = _flood(first, second, unseeded)
     joins = np.flatnonzero(smaller)
-    volumes = smaller[joins] * (heights[order[joins]] + 1e-6)  # on a plateau, area decides
+    depths = heights[order[joins]] - heights[order[floors[joins]]]
+    volumes = smaller[joins] * (np.maximum(depths, 0) + 1e-9)  # on a plateau, area decides
     kept = joins[np.argsort(volumes, kind="stable")[: max(0, len(joins) - count + 1)]]
     basins = _flood(first[kept], second[kept], unseeded)[0].reshape(inside.shape)
     regions = np.full(inside.shape, -1, np.int32)
@@ -71,16 +72,17 @@ def _rising(heights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _flood(first: np.ndarray, second: np.ndarray, seeded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _flood(first: np.ndarray, second: np.ndarray, seeded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Join cells along the edges in turn, but never two seeds.
 
-    Returns each cell's basin, numbered in reading order, and for each edge the smaller area that it joined, or 0.
+    Returns each cell's basin, numbered in reading order. For each edge, returns the area of the smaller basin that it
+    joined (0 if it joined none) and that basin's first edge.
     """
     cells = len(seeded)
     parents, areas, basins = np.empty(cells, np.int32), np.empty(cells, np.int32), np.empty(cells, np.int32)
-    smaller = np.empty(len(first), np.int32)
+    oldest, smaller, floors = np.empty(cells, np.int32), np.empty(len(first), np.int32), np.empty(len(first), np.int32)
     for cell in range(cells):
-        parents[cell], areas[cell], basins[cell] = cell, 1, seeded[cell]
+        parents[cell], areas[cell], basins[cell], oldest[cell] = cell, 1, seeded[cell], len(first)
     for edge in range(len(first)):
         a, b = first[edge], second[edge]
         while parents[a] != a:
@@ -91,7 +93,8 @@ def _flood(first: np.ndarray, second: np.ndarray, seeded: np.ndarray) -> tuple[n
         if a != b and basins[a] + basins[b] < 2:
             if areas[a] < areas[b]:
                 a, b = b, a
-            parents[b], smaller[edge] = a, areas[b]
+            parents[b], smaller[edge], floors[edge] = a, areas[b], min(oldest[b], edge)
+            oldest[a] = min(oldest[a], floors[edge])
             areas[a] += areas[b]
             basins[a] += basins[b]
     count = 0
@@ -103,4 +106,4 @@ def _flood(first: np.ndarray, second: np.ndarray, seeded: np.ndarray) -> tuple[n
             areas[root], basins[root] = 0, count
             count += 1
         basins[cell] = basins[root]
-    return basins, smaller
+    return basins, smaller, floors
