@@ -16,6 +16,7 @@ import tempfile
 import time
 import traceback
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ import tifffile
 from jetgraph import Example, InputError, read_examples, write_landmarks
 from jetgraph.formats import read_parts, read_scales
 from jetgraph.pictures import load_colour, load_grey, load_mask, load_pixels, picture_header, write_parts
+from jetgraph.solvers import read_problem, solve
 from tests.formats.test_reading import SAME
 from tests.samples import FACE_BOX, FACE_NAMES, FACE_POINTS, portrait, save
 
@@ -74,6 +76,18 @@ TOKENS = [
 ]
 VALUES = [None, True, -1, 0, 1e308, 10**400, float("nan"), "", "\0", "\ud800", "mask", [], {}, [[]], [[1, 2]], [None]]
 
+GRAPH = {
+    "nodes": [{"id": name, "pos": [n, n * n], "size": n, "kind": name} for n, name in enumerate("abc")],
+    "edges": [{"source": "a", "target": end, "length": 2} for end in "bc"],
+}
+COSTS = {"node_costs": [[0, 1], [None, 0.5]], "alpha": 0.4, "unlabelled_cost": 2, "edges": [[0, 1]], "weights": [1]}
+PROBLEMS = [
+    {"data": GRAPH, "model": GRAPH},
+    {"data": GRAPH, "model": GRAPH, "position": "pos", "complete": True, "missing_edge_cost": 1},
+    {**COSTS, "data_positions": [[0, 0], [1, 1]], "model_positions": [[0, 1], [1, 0]], "data_names": ["a", "b"]},
+    {**COSTS, "edge_costs": [[0, 1], [1, 0]], "model_names": ["a", "b"]},
+]
+
 
 def write_seeds(folder):
     """Valid files of every kind, by path."""
@@ -95,6 +109,7 @@ def write_seeds(folder):
         "boxes.csv": "image,x,y,width,height\nw.png,1,2,30,40\n",
         "scales.csv": "image,units_per_pixel\nw.png,0.5\n",
     }
+    texts |= {f"problem{number}.json": json.dumps(problem) for number, problem in enumerate(PROBLEMS)}
     for name, text in texts.items():
         (seeds / name).write_bytes(text.encode())
     small = portrait()[:16, :16]
@@ -147,6 +162,8 @@ def read(path, folder, rng):
             rng.choice([load_grey, load_colour, load_mask, read_parts])(path)
     elif path.stem == "areas" and rng.random() < 0.5:
         read_parts(path)
+    elif path.stem.startswith("problem"):
+        solve(read_problem(path), rng=0)
     elif path.stem == "scales":
         read_scales(path, [folder / "w.png"])
     else:
@@ -157,7 +174,10 @@ def read(path, folder, rng):
 def fuzz(folder, seconds, rng):
     """The number of files tried, and of kinds of fault. A file that shows each kind stays in `folder`."""
     seeds, faults, count = write_seeds(folder), set(), 0
-    load_grey(portrait().copy())  # compile before anything is timed
+    for path in seeds:  # compiles before anything is timed
+        with suppress(InputError):
+            read(path, folder, rng)
+    load_grey(portrait().copy())
     end = time.process_time() + seconds
     while (start := time.process_time()) < end:
         path, count = rng.choice(list(seeds)), count + 1

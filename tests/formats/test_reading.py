@@ -50,6 +50,7 @@ REFUSED = [
     ("a.tps", "LM=3\n1 2\n3 4\nIMAGE=w.png", "announces 3 points but 2 follow"),
     ("a.tps", "LM=1\n1 2\nIMAGE=w.png\nLM=2\n1 2\n3 4\nIMAGE=w.png", "has 1 landmarks but .* has 2"),
     ("a.tps", "LM=1\n1 2\nIMAGE=gone.png", "gone.png is not in .*--pictures"),
+    ("a.tps", "LM=1\n1 2\nIMAGE=caf\udce9.png", "is not UTF-8"),
     ("a.tps", "LM=1\n1 two\nIMAGE=w.png", "line 2: 'two' is not a number"),
     ("a.tps", "LM=1\n1 2\n", "names no picture"),
     ("a.tps", " \n", "empty"),
@@ -78,7 +79,7 @@ def write(tmp_path):
 
     def write(name, text):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(text.encode())
+        (tmp_path / name).write_bytes(text.encode(errors="surrogateescape"))
         return tmp_path / name
 
     return write

@@ -3,7 +3,7 @@
 from .annotation import Annotation
 from .reading import annotation_files, is_annotation, read_annotations, read_examples, read_parts
 from .scales import read_scales
-from .tables import csv_writer, write_csv, write_matrix
+from .tables import csv_writer, write_matrix
 from .writing import FORMATS, choose_format, landmark_files, write_landmarks
 
 __all__ = [
@@ -18,7 +18,6 @@ __all__ = [
     "read_examples",
     "read_parts",
     "read_scales",
-    "write_csv",
     "write_landmarks",
     "write_matrix",
 ]

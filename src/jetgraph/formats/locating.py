@@ -80,6 +80,8 @@ class Locator:
             )
 
     def missing(self, name: str, file: Path) -> InputError:
+        if re.search("[\udc80-\udcff]", name):
+            return InputError(f"{file}: the picture's name {name!a} is not UTF-8; save the file as UTF-8 text.")
         return InputError(
             f"{file}: its picture {name} is not in {self._root.absolute()} or a folder below; put it there, "
             "or name its folder with --pictures (pictures= in Python)."

@@ -51,13 +51,6 @@ def csv_writer(path: PathLike, header: Sequence[str]) -> Iterator[Callable[[Iter
         yield write
 
 
-def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a table atomically."""
-    with csv_writer(path, header) as write:
-        for row in rows:
-            write(row)
-
-
 def write_matrix(path: PathLike, names: Sequence[str], values: np.ndarray) -> None:
     """Write a square table with the names along its top and down its side."""
     with _draft(path) as file:
