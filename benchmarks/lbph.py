@@ -20,7 +20,7 @@ class Lbph:
         return self.names[self.recognizer.predict(self._face(grey) if self.cascade else grey)[0]]
 
     def _face(self, grey):
-        found = self.cascade.detect_multi_scale(grey, 1.2, 1, (60, 60), (300, 300))
+        found = self.cascade.detect_multi_scale(grey, 1.2, 1, (120, 120), (300, 300))
         if found:
             face = max(found, key=lambda face: face["width"])
             grey = grey[face["r"] : face["r"] + face["height"], face["c"] : face["c"] + face["width"]]

@@ -16,6 +16,7 @@ from .gabor import gabor_transform as gabor_transform
 from .gabor import jet_similarity as jet_similarity
 from .gabor import phase_displacement as phase_displacement
 from .gabor import phase_similarity as phase_similarity
+from .gallery import Calibration as Calibration
 from .gallery import Gallery as Gallery
 from .model import Model as Model
 from .report import show as show

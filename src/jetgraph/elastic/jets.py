@@ -28,6 +28,8 @@ class JetRecipe:
     """The same, as a share of the picture's contrast: it keeps noise on flat areas quiet."""
     centring: float = 0.25
     """Taken from each component, so that unrelated jets have a product near 0."""
+    lift: float = 0.0
+    """This share of the floor is added to each magnitude, so that a clean flat area and a noisy one look alike."""
 
     @cached_property
     def filters(self) -> list[BandFilter]:
@@ -53,7 +55,7 @@ class JetRecipe:
             trim = radius - wavelets.radius
             pixels = np.ascontiguousarray(patch[trim : height - trim, trim : width - trim])
             magnitudes = wavelets.magnitudes(pixels, self.stride)
-            _normalise(magnitudes, self.surround, self.damping, floor, self.centring, out[band])
+            _normalise(magnitudes, self.surround, self.damping, floor, self.lift, self.centring, out[band])
         return out
 
 
@@ -75,7 +77,7 @@ def box_mean(values: np.ndarray, radius: int, out: np.ndarray) -> None:
 
 @kernel
 def _normalise(
-    magnitudes: np.ndarray, surround: int, damping: float, floor: float, centring: float, out: np.ndarray
+    magnitudes: np.ndarray, surround: int, damping: float, floor: float, lift: float, centring: float, out: np.ndarray
 ) -> None:
     rows, columns = magnitudes.shape[:2]
     energy, turned = np.empty((rows, columns), np.float32), np.empty((columns, rows), np.float32)
@@ -92,4 +94,4 @@ def _normalise(
         for j in range(columns):
             gain = np.float32(1) / (energy[i, j] + np.float32(damping) * around[i, j] + np.float32(8 * floor))
             for k in range(ORIENTATIONS):
-                out[i, j, k] = np.sqrt(magnitudes[i, j, k] * gain) - np.float32(centring)
+                out[i, j, k] = np.sqrt((magnitudes[i, j, k] + np.float32(lift * floor)) * gain) - np.float32(centring)

@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels import kernel
 from ..lanes import LANES, broadcast, evens, lane, load, odds, splat, sqrt, store, swap_pairs
 
-ORIENTATIONS = LANES // 2
+ORIENTATIONS: int = LANES // 2
 EIGHT_ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
 
 # Output columns a pass: enough independent sums to keep the multipliers busy.

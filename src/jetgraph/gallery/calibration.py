@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ TRIALS_PER_ACCEPT = 100
 SAME_PICTURE = 0.1
 # However lenient the rate, a name must not miss the default tests by more than this.
 LOWEST_THRESHOLD = -0.15
+
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +47,19 @@ class Calibration:
         is_named = self.known_margins > (self.threshold if threshold is None else threshold)
         return float(np.mean(is_named & (self.known_ranks == 1))) if len(is_named) else math.nan
 
+    def roc(self) -> list[tuple[float, float]]:
+        """(false accepts, true accepts) at each threshold that changes the first, from the strictest."""
+        return [
+            (self.false_accepts(level), self.true_accepts(level)) for level in np.unique(self.stranger_margins)[::-1]
+        ]
+
     def within_rank(self, rank: int) -> float:
         """The cumulative match characteristic."""
         return float(np.mean(self.known_ranks <= rank)) if len(self.known_ranks) else math.nan
 
 
 def calibrate(
-    store: Store, catalogue: Catalogue, rate: float, probes: Iterable[tuple[str, Picture]] | None
+    store: Store, catalogue: Catalogue, rate: float, probes: Iterable[tuple[str, Picture]] | None, progress: Progress
 ) -> Calibration:
     if not (isinstance(rate, Real) and 0 < rate < 1):
         raise InputError(f"The rate of false accepts is {rate!r}; give a share between 0 and 1, such as 0.01.")
@@ -87,7 +96,7 @@ def calibrate(
                 known = verdict.evidence.margin, next(ranks, math.inf)
         return stranger, known
 
-    results = list(imap(run, trials))
+    results = list(progress(imap(run, trials), len(trials)))
     strangers = np.sort([stranger for stranger, _ in results if stranger is not None])[::-1]
     known_margins, known_ranks = np.reshape([known for _, known in results if known is not None], (-1, 2)).T
     # A new stranger passes the k-th highest of n margins with probability k / (n + 1).

@@ -13,7 +13,7 @@ from .signature import FULL, frame_of, signature_of
 # Raise this whenever cards, signatures or scores change. Stored ones of another engine are then made again.
 ENGINE = 1
 
-GEOMETRY = np.dtype([("centre", "<f8", 2), ("extent", "<f4", 2), ("size", "<f4"), ("share", "<f4")])
+GEOMETRY = np.dtype([("centre", "<f8", 2), ("extent", "<f4", 2), ("size", "<f4"), ("share", "<f4"), ("is_figure", "?")])
 """An object in its enrolled picture. The size is in pixels, and the share is the size over the picture's."""
 CARD = np.dtype([("summary", "i1", SUMMARY_LENGTH), ("outline", "i1", outline.LENGTH), ("geometry", GEOMETRY)])
 
@@ -28,7 +28,8 @@ class Derived:
         view = entry.view()
         signature, size = signature_of(view), view.size * entry.step
         summary = np.round(summary_of(signature[..., :-1] * (signature[..., -1:] / FULL**2)) * FULL)
-        geometry = (entry.to_picture @ view.pose)[:2, 2], view.extent, size, size / math.sqrt(math.prod(entry.shape))
+        centre, share = (entry.to_picture @ view.pose)[:2, 2], size / math.sqrt(math.prod(entry.shape))
+        geometry = centre, view.extent, size, share, entry.figure is not None
         return cls(np.array((summary, outline.outline_of(view), geometry), CARD).tobytes(), signature.tobytes())
 
 
@@ -64,5 +65,5 @@ class Catalogue:
 
     def enrolled_frame(self, index: int) -> np.ndarray:
         """An entry's frame in the picture that was enrolled."""
-        (x, y), extent, size, _ = self.geometry[index]
+        (x, y), extent, size, *_ = self.geometry[index]
         return frame_of(np.array([[size, 0, x], [0, size, y], [0, 0, 1]], float), extent)

@@ -5,6 +5,7 @@ import json
 import math
 import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -131,11 +132,15 @@ class Entry:
             warps=(match.warp,),
         )
 
+    @cached_property
+    def figure(self) -> Box | None:
+        """In the stored pixels, if the entry is a whole picture with a plain border."""
+        is_whole = self.mask is None and self.box[2:] == self.shape[::-1]
+        return figure_box(Scene(self.pixels)) if is_whole else None
+
     def view(self) -> View:
-        """The object in the stored pixels. Of a whole picture with a plain border, that is the figure on it."""
-        scene = Scene(self.pixels)
-        whole = self.mask is None and self.box[2:] == self.shape[::-1]
-        return View.of_box(scene, (whole and figure_box(scene)) or self.stored_box, self.mask)
+        """The object in the stored pixels."""
+        return View.of_box(Scene(self.pixels), self.figure or self.stored_box, self.mask)
 
 
 def probe_scene(picture: Picture) -> Scene:

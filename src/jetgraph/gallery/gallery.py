@@ -17,9 +17,10 @@ from ..files import PathLike
 from ..parallel import imap
 from ..pictures import Picture, describe
 from ..results import Answer
-from .calibration import Calibration, calibrate
+from .calibration import Calibration, Progress, calibrate
 from .cards import ENGINE, Catalogue, Derived
 from .database import Database
+from .device import Device
 from .entry import Entry, probe_scene
 from .identification import Identifier
 from .published import DiffusionIdentifier
@@ -36,14 +37,22 @@ class Gallery:
     """Named examples, in memory or in one file. Threads and processes may share it.
 
     The file is made by the first enrolment; with `create=False`, a path that holds no gallery is an error. `method` is
-    "elastic", or "diffusion" for the 1990 procedure, or that procedure's `DiffusionSettings`.
+    "elastic", or "diffusion" for the 1990 procedure, or that procedure's `DiffusionSettings`. With
+    `device="cuda"`, exhaustive search and `scores` run on an NVIDIA GPU.
     """
 
     def __init__(
-        self, path: PathLike | None = None, method: str | DiffusionSettings = "elastic", create: bool = True
+        self,
+        path: PathLike | None = None,
+        method: str | DiffusionSettings = "elastic",
+        create: bool = True,
+        device: str = "cpu",
     ) -> None:
         if not isinstance(method, DiffusionSettings) and method not in ("elastic", "diffusion"):
             raise InputError(f"The method is {method!r}; choose 'elastic' or 'diffusion'.")
+        if device not in ("cpu", "cuda") or (device == "cuda" and method != "elastic"):
+            raise InputError(f"The device is {device!r}; choose 'cpu', or 'cuda' with the default method.")
+        self._device = device
         self._method = DiffusionSettings() if method == "diffusion" else method
         self._store = Store(Database(None if path is None else Path(path).absolute()))
         if self._store.database.is_missing and not create:
@@ -112,20 +121,30 @@ class Gallery:
         stored = self._store.current()[1].get("calibration")
         if stored is None:
             return 0.0
-        if stored["engine"] != ENGINE:
+        if not (isinstance(stored, dict) and isinstance(stored.get("threshold"), float)):
+            raise self._store.database.damaged("its calibration has no threshold")
+        if stored.get("engine") != ENGINE:
             warnings.warn("Another version calibrated this gallery; calibrate it again.", stacklevel=2)
             return max(float(stored["threshold"]), 0.0)
         return float(stored["threshold"])
 
-    def calibrate(self, false_accepts: float, probes: Iterable[tuple[str, Picture]] | None = None) -> Calibration:
+    def calibrate(
+        self,
+        false_accepts: float,
+        probes: Iterable[tuple[str, Picture]] | None = None,
+        progress: Progress = lambda trials, total: trials,
+    ) -> Calibration:
         """Store the threshold at which this share of strangers gets a name.
 
         `probes` are (name, picture), of enrolled names and of others. Without them the entries themselves serve.
+        `progress` is given the trials and their number, and passes them on, as a progress bar does.
         """
         if self._method != "elastic":
             raise InputError("Only the default method is calibrated; DiffusionSettings holds the other's thresholds.")
         labelled = None if probes is None else [(_checked_name(name), picture) for name, picture in probes]
-        result = self._on_current(lambda catalogue: calibrate(self._store, catalogue, false_accepts, labelled))
+        result = self._on_current(
+            lambda catalogue: calibrate(self._store, catalogue, false_accepts, labelled, progress)
+        )
         self._store.set("calibration", {"engine": ENGINE, "threshold": result.threshold})
         return result
 
@@ -139,9 +158,12 @@ class Gallery:
         self.close()
 
     def _start_afresh(self) -> None:
-        self._identifier = (
-            Identifier(self._store) if isinstance(self._method, str) else DiffusionIdentifier(self._store, self._method)
-        )
+        """Forget all that was derived from entries."""
+        self._identifier: Identifier | DiffusionIdentifier
+        if isinstance(self._method, DiffusionSettings):
+            self._identifier = DiffusionIdentifier(self._store, self._method)
+        else:
+            self._identifier = Identifier(self._store, Device(self._store) if self._device == "cuda" else None)
 
     def _on_current(self, work: Callable[[Catalogue], Result]) -> Result:
         while True:

@@ -12,12 +12,15 @@ from .cards import Catalogue
 from .cohort import Cohorts, hub_factors
 from .contest import Contest
 from .decision import Evidence
+from .device import Device
 from .placing import Placing
 from .store import Store
 
 # The leading names, against which the finalists are measured. More do no better.
 COHORT = 4
-# Beyond this distance the whole picture is not worth adjusting.
+# The default range of scales and half a step beyond. Small ones come last: they are three quarters of the work.
+SEARCHES = ((0.77, 2.2), (0.45, 0.77))
+# Beyond this distance the frames so far are not worth adjusting.
 HOPELESS = 0.75
 # From this many entries on, searching costs more than all the rest. A picture that is near some entry as a whole is
 # then taken to be framed like it.
@@ -35,8 +38,8 @@ class Verdict:
 
 
 class Identifier:
-    def __init__(self, store: Store) -> None:
-        self._store, self._cohorts = store, Cohorts(store)
+    def __init__(self, store: Store, device: Device | None = None) -> None:
+        self._store, self._device, self._cohorts = store, device, Cohorts(store)
 
     def answer(self, scene: Scene, catalogue: Catalogue, exhaustive: bool, threshold: float) -> Answer:
         verdict = self.verdict(scene, catalogue, exhaustive)
@@ -51,22 +54,24 @@ class Identifier:
         self, probe: Scene | View, catalogue: Catalogue, exhaustive: bool = False, hidden: Sequence[int] = ()
     ) -> Verdict:
         """A view is a probe whose place is known. Some entry must be left that is not `hidden`."""
-        contest = Contest(probe.scene if isinstance(probe, View) else probe, self._store, catalogue, exhaustive, hidden)
+        scene = probe.scene if isinstance(probe, View) else probe
+        contest = Contest(scene, self._store, catalogue, exhaustive, hidden, self._device if exhaustive else None)
         if isinstance(probe, View):
             contest.try_view(probe)
             return self._judged(contest)
         contest.try_whole_picture()
-        if contest.distances().min() < HOPELESS:
-            verdict = self._judged(contest)
-            if verdict.evidence.margin > 0 or (len(catalogue) >= LARGE and verdict.evidence.looks_framed):
-                return verdict
-        contest.search()
+        for scale in SEARCHES:
+            if contest.distances().min() < HOPELESS:
+                verdict = self._judged(contest)
+                are_figures = contest.figure is not None and catalogue.geometry["is_figure"][verdict.entry]
+                may_stop = scale != SEARCHES[0] or are_figures or len(catalogue) >= LARGE
+                if verdict.evidence.margin > 0 or (may_stop and verdict.evidence.looks_framed):
+                    return verdict
+            contest.search(scale)
         return self._judged(contest)
 
     def scores(self, scene: Scene, catalogue: Catalogue) -> np.ndarray:
-        contest = Contest(scene, self._store, catalogue, exhaustive=True)
-        contest.try_whole_picture()
-        return 1 - contest.distances()
+        return 1 - Contest(scene, self._store, catalogue, device=self._device).measure_all()
 
     def _judged(self, contest: Contest) -> Verdict:
         contest.refine()
@@ -91,6 +96,9 @@ class Identifier:
         ):
             nearest.setdefault(catalogue.names[entry], distance)
         best, *others = nearest.values()
-        evidence = Evidence(best, np.array(others), float(neighbours[first]), contest.scrambled_distance(winner))
+        searched = len(catalogue) if contest.was_searched_for(winner) else 0
+        evidence = Evidence(
+            best, np.array(others), float(neighbours[first]), contest.scrambled_distance(winner), searched
+        )
         ranking = [(name, 1 - distance) for name, distance in nearest.items()]
         return Verdict(ranking, evidence, winner, contest.placing(winner))

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from ..elastic.jets import JetRecipe
-from ..elastic.ranges import DEFAULT_SCALE, LARGEST_SIZE, SMALLEST_SIZE
+from ..elastic.ranges import LARGEST_SIZE, SMALLEST_SIZE, Range
 from ..elastic.view import Scene, View, lattice_points
 from ..gabor.filters import ORIENTATIONS
 from ..kernels import kernel
@@ -28,7 +28,7 @@ SIZE_STEP = 2 ** (1 / 4)
 TURNS = (0, -1, 1)
 TURN_ANGLE = 180 / ORIENTATIONS
 # Share of a neighbourhood's mean jet, and then of a jet's own mean, that is removed: what all windows have in common.
-WHITENING = 0.5
+WHITENING = 0.3
 ISOTROPY = 0.6
 # Added to a window's squared length, so that faint windows cannot score high.
 FAINT = 0.1
@@ -53,12 +53,14 @@ def outline_of(view: View) -> np.ndarray:
     return np.round(np.clip(4 * outline / (np.linalg.norm(outline) + 1e-9), -1, 1) * FULL).astype(np.int8).reshape(-1)
 
 
-def likely_places(scene: Scene, outlines: np.ndarray, geometry: np.ndarray, count: int) -> list[tuple[np.ndarray, int]]:
+def likely_places(
+    scene: Scene, outlines: np.ndarray, geometry: np.ndarray, scale: Range, count: int
+) -> list[tuple[np.ndarray, int]]:
     """The `count` distinct poses that look most like some entry, each with that entry. See `cards.GEOMETRY`."""
     classes = _shape_classes(geometry["extent"])
     found = [
         _best_windows(scene, outlines, size, members, classes[members], count)
-        for size, members in _sizes(scene.shape, geometry)
+        for size, members in _sizes(scene.shape, geometry, scale)
     ]
     windows = np.concatenate(found) if found else np.empty((0, 6))
     kept: list[list[float]] = []
@@ -79,10 +81,10 @@ def _is_repeat(window: list[float], other: list[float]) -> bool:
     return near and 1 / 1.3 < size / other_size < 1.3 and turn == other_turn
 
 
-def _sizes(shape: tuple[int, int], geometry: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
-    """Each object size to try, and the entries whose default range holds it."""
+def _sizes(shape: tuple[int, int], geometry: np.ndarray, scale: Range) -> Iterator[tuple[float, np.ndarray]]:
+    """Each size to try, and the entries for which it is within `scale` of their size in pixels or their share."""
     frame = math.sqrt(shape[0] * shape[1])
-    low, high = DEFAULT_SCALE[0] / SIZE_STEP**0.5, DEFAULT_SCALE[1] * SIZE_STEP**0.5
+    low, high = scale
     size = frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP))
     while size >= max(SMALLEST_SIZE, max(shape) * STEPS / MAX_POSITIONS):
         by_pixels, by_share = size / geometry["size"], size / frame / geometry["share"]
@@ -140,7 +142,7 @@ def _best_windows(
             offsets = (nodes[:, None] + channels).reshape(-1)
             scores, entries = _scan(planes, offsets, length, outlines, group)
             scores = scores.reshape(-1, width)[:, inset[0] : columns - inset[0]]
-            best = np.argsort(-scores, axis=None, kind="stable")[: 3 * count]
+            best = np.argpartition(-scores, min(3 * count, scores.size - 1), axis=None)[: 3 * count]
             y, x = np.divmod(best, scores.shape[1])
             windows = np.empty((len(best), 6))
             windows[:, 0], windows[:, 3], windows[:, 4] = scores[y, x], size, turn

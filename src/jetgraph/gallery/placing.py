@@ -5,9 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..elastic.graph import fit_affine
 from ..warp import Warp, transform_points
 from .signature import NODE_POINTS, NODES
+
+# Pull of the adjusted frame toward the one it starts from, as a share of the nodes' weight.
+FRAME_PRIOR = 0.002
+# The outer nodes see surroundings that differ from the entry's and shy away from them, which would shrink the frame.
+RIM_WEIGHT = 0.05
+# A frame that would move or stretch by less than this share is not worth adjusting again.
+SETTLED = 0.03
+
+_RIM_WEIGHTS = np.pad(np.ones((NODES - 2, NODES - 2)), 1, constant_values=RIM_WEIGHT)
+_DESIGN = np.hstack([NODE_POINTS.reshape(-1, 2), np.ones((NODES * NODES, 1))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +29,14 @@ class Placing:
     @cached_property
     def adjusted(self) -> np.ndarray:
         """The frame that leaves the least shifts."""
-        return self.frame @ fit_affine(NODE_POINTS, NODE_POINTS + self.shifts, self.weights)
+        weights = (self.weights * _RIM_WEIGHTS).reshape(-1)
+        weighted = _DESIGN.T * (weights / weights.sum())
+        change = np.linalg.solve(weighted @ _DESIGN + FRAME_PRIOR * np.eye(3), weighted @ self.shifts.reshape(-1, 2))
+        return self.frame + self.frame[:, :2] @ change.T
+
+    @property
+    def is_settled(self) -> bool:
+        return bool(abs(np.linalg.solve(self.frame, self.adjusted) - np.eye(3)).max() < SETTLED)
 
     @cached_property
     def places(self) -> np.ndarray:

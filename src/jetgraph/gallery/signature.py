@@ -17,7 +17,7 @@ from ..lanes import LANES
 
 # Fine bands survive changes of light; the coarsest is about a tenth of the object.
 RECIPE = JetRecipe(
-    wavelengths=(4.0, 6.0, 8.8), stride=4, sigma=4.0, surround=2, damping=0.2, floor=0.005, centring=0.12
+    wavelengths=(4.0, 6.0, 8.8), stride=4, sigma=4.0, surround=2, damping=0.2, floor=0.01, centring=0.12, lift=0.4
 )
 NODES = 12
 SPACING = 1 / (NODES * NODE_STEP)
@@ -28,7 +28,7 @@ STIFFNESS = 0.015
 SHADOW = 0.1
 
 # The score's unit. With it unrelated objects score about 0, two faces 0.4, and two views of one face 0.6.
-UNRELATED = 0.25
+UNRELATED = 0.232
 
 JET = len(RECIPE.wavelengths) * ORIENTATIONS
 SHAPE = (NODES, NODES, JET + 1)
@@ -52,7 +52,7 @@ def lattice_at(scene: Scene, frame: np.ndarray) -> np.ndarray:
     np.log(patch, out=patch)
     jets = RECIPE.jets_of_patch(patch, float(patch[::4, ::4].std()) + 1e-3)
     lattice = np.empty((side, side, JET + 1), np.float32)
-    lattice[..., :JET] = np.moveaxis(jets, 0, 2).reshape(side, side, JET)
+    lattice[..., :JET] = jets.transpose(1, 2, 0, 3).reshape(side, side, JET)
     lattice[..., JET] = np.einsum("bijk,bijk->ij", jets, jets) / -2
     return lattice
 
@@ -70,8 +70,14 @@ def scrambled(lattice: np.ndarray) -> np.ndarray:
     return np.roll(lattice, len(lattice) // 2, axis=(0, 1))
 
 
+def narrowed(lattice: np.ndarray, reach: int) -> np.ndarray:
+    """The middle of a lattice, on which nodes move less far."""
+    trim = (len(lattice) - lattice_side(NODES, reach)) // 2
+    return lattice[trim : len(lattice) - trim, trim : len(lattice) - trim]
+
+
 def at_nodes(lattice: np.ndarray) -> np.ndarray:
-    return lattice[REACH:-REACH:NODE_STEP, REACH:-REACH:NODE_STEP]
+    return narrowed(lattice, 0)[::NODE_STEP, ::NODE_STEP]
 
 
 def signature_of(view: View) -> np.ndarray:
@@ -88,29 +94,31 @@ class Graphs:
 
     blocks: np.ndarray
     energies: np.ndarray
+    """Each graph's weighted sum of squared jets."""
+    weights: np.ndarray
+    """(graphs, nodes)"""
 
     @classmethod
     def of(cls, signatures: np.ndarray) -> "Graphs":
-        blocks = np.empty((-(-len(signatures) // LANES), *SHAPE, LANES), np.float32)
-        energies = np.empty(len(signatures), np.float32)
-        _unpack(
-            signatures.reshape(len(signatures), -1, JET + 1), blocks.reshape(len(blocks), -1, JET + 1, LANES), energies
-        )
-        return cls(blocks, energies)
+        nodes = signatures.reshape(len(signatures), -1, JET + 1)
+        blocks = np.empty((-(-len(nodes) // LANES), *SHAPE, LANES), np.float32)
+        energies = np.empty(len(nodes), np.float32)
+        _unpack(nodes, blocks.reshape(len(blocks), -1, JET + 1, LANES), energies)
+        return cls(blocks, energies, nodes[..., JET] * np.float32(1 / FULL))
 
     def compare(self, lattice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each graph's distance, and its nodes' shifts in lattice steps.
+        """Each graph's distance, and its nodes' shifts in lattice steps."""
+        count, relaxed = len(self.energies), relax(self.blocks, lattice, STIFFNESS)
+        return distances_from(relaxed.energy[:count], self.energies, self.weights, lattice), relaxed.shifts[:count]
 
-        The distance is (squared jet differences + strain) / (both sides' squared jets), in units of `UNRELATED`, and a
-        score is 1 less the distance. Unlike a cosine it counts detail that only one side has, whichever side that is.
-        """
-        count = len(self.energies)
-        relaxed = relax(self.blocks, lattice, STIFFNESS)
-        theirs = (
-            -2 * np.einsum("bijl,ij->bl", self.blocks[:, :, :, JET], at_nodes(lattice)[..., JET]).reshape(-1)[:count]
-        )
-        difference = self.energies - 2 * relaxed.energy[:count]
-        return np.maximum(difference, 0) / (UNRELATED * (self.energies + theirs)), relaxed.shifts[:count]
+
+def distances_from(relaxed: np.ndarray, energies: np.ndarray, weights: np.ndarray, lattice: np.ndarray) -> np.ndarray:
+    """(Squared jet differences + strain) / (both sides' squared jets), in units of `UNRELATED`. A score is 1 less this.
+
+    Unlike a cosine it counts detail that only one side has, whichever side that is.
+    """
+    theirs = -2 * np.einsum("gn,n->g", weights, at_nodes(lattice)[..., JET].reshape(-1))
+    return np.maximum(energies - 2 * relaxed, 0) / (UNRELATED * (energies + theirs))
 
 
 @kernel
