@@ -41,6 +41,7 @@ class Cutout:
     """The square root of the example picture's area."""
     points: np.ndarray
     """The landmarks, in the example's pixels."""
+    curves: tuple[np.ndarray, ...]
 
     @classmethod
     def of(cls, example: Example) -> "Cutout":
@@ -62,7 +63,7 @@ class Cutout:
             kept_mask = focus if kept_mask is None else focus * kept_mask
         view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
-        return cls(view, to_example, box, math.sqrt(grey.size), points)
+        return cls(view, to_example, box, math.sqrt(grey.size), points, example.curves)
 
 
 def _marked_points(example: Example, size: float) -> np.ndarray:

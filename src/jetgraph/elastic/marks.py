@@ -14,12 +14,12 @@ from .view import Scene
 RESOLUTION = 256
 MAGNIFICATION = 1.2
 # In those pixels: the standard deviation of a landmark's window, and how far it looks.
-WINDOW = 3.5
+WINDOW = 4.5
 REACH = 6
 COUNT = 7
 # In the object's units: how far a landmark is expected from where the field puts it.
-FREEDOM = 0.014
-SHARPNESS = 18.0
+FREEDOM = 0.012
+SHARPNESS = 25.0
 # In the object's units: how far a landmark's shift carries its surroundings along.
 CARRY = 0.03
 # Of more landmarks than this, evenly spread ones look and the others follow them.

@@ -1,7 +1,7 @@
 """Which poses are tried, which fits survive their rivals, and how far the winner can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from ..warp import size_and_angle, transform_points
 from .bunch import Bunch
 from .fitting import Fit, Fitter
+from .frame import Placement
 from .ranges import WIDE_ANGLE, Plan, SearchRange
 from .scout import Scout
 from .search import SIZE_STEP, Peak
-from .view import Scene
+from .view import Scene, View
 
 # Rough poses tried in one search, of those with at least this share of the best one's score.
 PEAKS = 10
@@ -36,6 +37,9 @@ CONFIDENT = 0.1
 CLEAR_LEAD = 0.05
 # A fit that is not allowed, and this many times further above chance, is what the picture really shows.
 OUTCLASSED = 3.0
+# Of two specimens, neither is the answer; a much weaker second is more likely clutter. Its margin as a share of the
+# first's, and what that leaves of the reliability.
+SECOND_SPECIMEN = (0.3, 0.7), (1.0, 0.4)
 
 # Share of the smaller of two objects beyond which they are one.
 OVERLAP = 0.5
@@ -58,18 +62,16 @@ class Matcher:
         self.fitter, self._extent = Fitter(bunch), np.array(bunch.extent)
         self._scout = Scout(self.fitter.prior, bunch)
 
-    def match(self, scene: Scene, plan: Plan) -> Verdict:
-        fits = self._search(scene, plan)
-        verdicts = self._judge(fits, plan)
-        best, others = verdicts[0], [other.fit.margin for other in verdicts[1:] if other.found]
-        if best.found and others:
-            # Of two specimens, neither is the answer. A much weaker second one is more likely clutter.
-            rivalry = max(others) / min(best.fit.margin, 2 * CONFIDENT)
-            return replace(best, reliability=best.reliability * float(np.interp(rivalry, (0.3, 0.7), (1, 0.4))))
-        return best
+    def attempts(self, scene: Scene, plan: Plan) -> Iterator[Verdict]:
+        """The best match after each search of the plan, until one convinces."""
+        for fits in self._search(scene, plan):
+            best, *others = self._judge(fits, plan)
+            second = max((other.fit.margin for other in others if other.found), default=0)
+            rivalry = second / min(best.fit.margin, 2 * CONFIDENT) if second else 0
+            yield replace(best, reliability=best.reliability * float(np.interp(rivalry, *SECOND_SPECIMEN)))
 
     def find_all(self, scene: Scene, plan: Plan) -> list[Verdict]:
-        fits = self._search(scene, plan)
+        *_, fits = self._search(scene, plan)
         best = self._judge(fits, plan)[0]
         if not best.found:
             return []
@@ -87,7 +89,17 @@ class Matcher:
         fit = self._complete(scene, self.fitter.start(scene, pose))
         return Verdict(fit, fit.margin > 0, _trust(fit.margin))
 
-    def _search(self, scene: Scene, plan: Plan) -> list[Fit]:
+    def place(self, view: View) -> Placement:
+        """Where the frame lies on another example, which may be turned, but has about its box's place and size."""
+        search = SearchRange(((view.size / SIZE_STEP, view.size * SIZE_STEP),), WIDE_ANGLE)
+        peaks = [peak for peak in self._scout.peaks(view.scene, search, PEAKS) if self._overlap(peak.pose, view.pose)]
+        upright = self._complete(view.scene, self.fitter.start(view.scene, view.pose))
+        turned = max(self._contest(view.scene, peaks) if peaks else [upright], key=lambda fit: fit.margin)
+        if turned.margin > max(upright.margin + WIDENING_COST, SETTLED):
+            return turned.placement
+        return upright.placement if upright.margin > -SETTLED else Placement.rigid(view.pose)
+
+    def _search(self, scene: Scene, plan: Plan) -> Iterator[list[Fit]]:
         """Finished fits from the first range, their rivals, and wider ranges for as long as nothing convinces."""
         fits: list[Fit] = []
         for search in plan.searches:
@@ -95,9 +107,9 @@ class Matcher:
             leader = max(fits, key=lambda fit: plan_margin(fit, plan))
             if leader.margin > 0:
                 fits += self._rivals(scene, leader, fits)
+            yield fits
             if max(plan_margin(fit, plan) if plan.allows(*fit.pose) else -1 for fit in fits) > SETTLED:
                 break
-        return fits
 
     def _contest(self, scene: Scene, peaks: Sequence[Peak]) -> list[Fit]:
         fitter = self.fitter

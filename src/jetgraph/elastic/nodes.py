@@ -10,8 +10,9 @@ from .phase_jets import smooth
 
 # Pixels between a node's jets. Each describes a few pixels around it, so closer ones would add nothing.
 JET_STEP = 2
-# An example's share of a node grows by a factor e for each 1 / CHOICE of similarity.
-CHOICE = 6.0
+# An example's share of a node falls with this power of its squared difference from the picture. Examples that fit
+# about equally are averaged, which cancels their marking errors.
+CHOICE, LONE_CHOICE = 3.0, 0.7
 # Share of a jet's squared length that counts against it, so that nodes are not simply drawn to strong structure.
 RESTRAINT = 0.25
 
@@ -39,10 +40,10 @@ class Nodes:
         """The examples' jets, mixed at each node in favour of those most like the picture there, or also around it."""
         if len(self._jets) == 1:
             return self._jets[0]
-        fits = np.zeros((*self.shape, -(-len(self._jets) // LANES) * LANES), np.float32)
-        _fits(self._jets, jets, self.count, self.pitch, self.reach, fits)
-        fits = (smooth(smooth(fits, 1), 1) if neighbourly else fits)[..., : len(self._jets)]
-        shares = np.exp(np.float32(CHOICE) * (fits - fits.max(axis=-1, keepdims=True)))
+        misses = np.zeros((*self.shape, -(-len(self._jets) // LANES) * LANES), np.float32)
+        _misses(self._jets, self._weights, jets, self.count, self.pitch, self.reach, misses)
+        misses = (smooth(smooth(misses, 1), 1) if neighbourly else misses)[..., : len(self._jets)] + np.float32(1e-12)
+        shares = (misses.min(axis=-1, keepdims=True) / misses) ** np.float32(CHOICE if neighbourly else LONE_CHOICE)
         mixed = np.empty(self._jets.shape[1:], np.float32)
         _mix(self._jets, shares / shares.sum(axis=-1, keepdims=True), self.count, mixed)
         return mixed
@@ -62,18 +63,21 @@ class Nodes:
 
 
 @kernel
-def _fits(bunch: np.ndarray, jets: np.ndarray, count: int, pitch: int, reach: int, out: np.ndarray) -> None:
-    examples, height, width = bunch.shape[:3]
-    for e in range(examples):
+def _misses(bunch: np.ndarray, weights: np.ndarray, jets: np.ndarray, count: int, pitch: int, reach: int, out: np.ndarray) -> None:
+    width = bunch.shape[2]
+    for e in range(len(bunch)):
         for i in range(out.shape[0]):
             for j in range(out.shape[1]):
-                product = splat(0)
+                squares = splat(0)
                 for m in range(count):
-                    mine = (e * height + i * count + m) * width + j * count
+                    mine = (i * count + m) * width + j * count
                     theirs = (i * pitch + reach + JET_STEP * m) * jets.shape[1] + j * pitch + reach
                     for n in range(count):
-                        product += load(bunch, (mine + n) * LANES) * load(jets, (theirs + JET_STEP * n) * LANES)
-                out[i, j, e] = total(product)
+                        weight = broadcast(weights, mine + n)
+                        miss = load(bunch, (e * weights.size + mine + n) * LANES)
+                        miss -= weight * load(jets, (theirs + JET_STEP * n) * LANES)
+                        squares += miss * miss
+                out[i, j, e] = total(squares)
 
 
 @kernel

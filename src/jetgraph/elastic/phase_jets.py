@@ -18,7 +18,7 @@ EDGES_END = 12
 # A jet is scaled to unit length, unless it is weak beside the jets within SURROUND steps or the picture's contrast.
 SURROUND = 4
 DAMPING = 0.5
-FLOOR = 0.12
+FLOOR = 0.16
 # Share of the magnitudes' mean that is removed, so that unrelated jets have a small product.
 ISOTROPY = 0.7
 MAGNITUDE_WEIGHT = 1.5

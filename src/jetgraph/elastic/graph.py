@@ -1,0 +1,85 @@
+"""A bunch graph: examples in one frame, what finds them, and what a fit carries into a picture."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..parallel import parallel_map
+from ..results import Match
+from ..warp import Warp
+from .bunch import Bunch, Cutout, Member, shares_marks
+from .carrying import Carried, WarpMaker
+from .frame import Grid, on_picture
+from .marks import Marks
+from .matcher import Matcher, Verdict
+from .shapes import fit_similarity, mean_of_known
+from .view import Scene
+
+# Nodes across the object in the graph that a match shows.
+SHOWN_NODES = 12
+
+
+class BunchGraph:
+    def __init__(self, cutouts: Sequence[Cutout], twins: Sequence[Cutout] = ()) -> None:
+        """`twins` add their shapes and jets, but get no warps."""
+        self._bunch = bunch = _gather([*cutouts, *twins])
+        self.members = bunch.members[: len(cutouts)]
+        self.matcher = Matcher(bunch)
+        prior = self.matcher.fitter.prior
+        self._marks = marks = Marks(prior, bunch)
+        self._warp_makers = [WarpMaker(prior, marks, bunch, member) for member in self.members]
+        self._landmarks = Carried(prior, marks, bunch.marks)
+        self._curves = [Carried(prior, marks, curve) for curve in _mean_curves(bunch, self.members)]
+        rows, columns = (max(2, round(side * SHOWN_NODES)) for side in bunch.extent[::-1])
+        self._grid = Grid.of(prior, rows, columns, 1 / SHOWN_NODES)
+        self._hidden = np.where(self.members[0].coverage(self._grid, bunch.extent) < 0.05, np.nan, 0)[..., None]
+
+    def pose_of(self, warp: Warp) -> np.ndarray:
+        """The frame's pose that comes nearest to a warp from the first example."""
+        nodes = warp(self._grid.places(self.members[0].in_example))
+        return fit_similarity(self._grid.points.reshape(-1, 2), nodes.reshape(-1, 2))
+
+    def describe(self, scene: Scene, verdict: Verdict) -> Match:
+        # Without landmarks the pose is the answer, and worth a closer look.
+        fit = verdict.fit if len(self._bunch.marks) else self.matcher.fitter.straighten(scene, verdict.fit)
+        shifts, fits = self._marks.shifts(scene, fit.placement)
+        warps = tuple(make(fit.placement, shifts) for make in self._warp_makers)
+        landmarks = self._landmarks.places(fit.placement, shifts)
+        global dbg
+        dbg = self, verdict, fits
+        return Match(
+            verdict.found,
+            verdict.fit.score,
+            verdict.reliability,
+            warps[0],
+            self.members[0].cutout.box,
+            grid=self._grid.places(fit.placement) + self._hidden,
+            landmarks=landmarks,
+            confidence=np.where(on_picture(landmarks, scene.shape), verdict.reliability, 0),
+            curves=tuple(curve.places(fit.placement, shifts) for curve in self._curves),
+            warps=warps,
+            appearance=fit.placement.field[:, :4, :4].ravel(),
+        )
+
+
+def _gather(cutouts: Sequence[Cutout]) -> Bunch:
+    """Landmarks bring examples into the frame. Those without enough of them are matched into it."""
+    marked = [cutouts[0], *(cutout for cutout in cutouts[1:] if shares_marks(cutouts[0], cutout))]
+    core = Bunch.of(marked)
+    if len(marked) == len(cutouts):
+        return core
+    matcher, placed = Matcher(core), dict(zip(marked, core.members, strict=True))
+    members = parallel_map(lambda cutout: placed.get(cutout) or Member(cutout, matcher.place(cutout.view)), cutouts)
+    marks = [core.to_frame(member, member.cutout.points) for member in members if len(member.cutout.points)]
+    return replace(core, members=tuple(members), marks=mean_of_known(np.array(marks)) if marks else core.marks)
+
+
+def _mean_curves(bunch: Bunch, members: Sequence[Member]) -> list[np.ndarray]:
+    """In the frame: the curves of the first example that has any, averaged with others' that have as many points."""
+    drawn = [(member, member.cutout.curves) for member in members if member.cutout.curves]
+    if not drawn:
+        return []
+    counts = list(map(len, drawn[0][1]))
+    alike = [bunch.to_frame(member, np.vstack(curves)) for member, curves in drawn if list(map(len, curves)) == counts]
+    return np.split(mean_of_known(np.array(alike)), np.cumsum(counts)[:-1])
