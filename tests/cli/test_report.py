@@ -23,7 +23,7 @@ MARK = "landmarks", "face.tps", "moved", "-o", "out.csv", "--report", "r.html"
 def cards(path="r.html"):
     """(picture, its card's HTML) in the page's order."""
     articles = re.findall(r"<article.*?</article>", Path(path).read_text(encoding="utf-8"), re.DOTALL)
-    return {html.unescape(re.search(r'class="image">(.*?)</bdi>', text)[1]): text for text in articles}
+    return {html.unescape(re.search(r'class="image" title="(.*?)"', text)[1]): text for text in articles}
 
 
 def drawing(card):
@@ -72,7 +72,7 @@ def test_parts_have_areas(study):
 def test_a_small_object_is_shown_close_up_and_own_marks_as_they_are(study):
     save(Path("far.png"), np.pad(portrait()[..., 1], ((300, 20), (400, 30)), "edge"))
     run("landmarks", "face.tps", "far.png", "face.png", "-o", "out.csv", "--report", "r.html")
-    dots = np.argwhere(np.abs(drawing(cards()["far.png"]) - np.array(GOOD)).max(axis=2) < 70)
+    dots = np.argwhere(np.abs(drawing(cards()["far.png"])[40:] - np.array(GOOD)).max(axis=2) < 70)
     down, across = np.ptp(dots, axis=0) / np.ptp(FACE_POINTS, axis=0)[::-1]
     assert down > 7 and across == pytest.approx(down, rel=0.1)
     assert "your own marks" in cards()["face.png"]
@@ -102,14 +102,14 @@ def test_filtering_and_enlarging_in_a_browser(mixed, page):  # noqa: F811
     page.goto(Path("r.html").absolute().as_uri())
     shown = page.locator("main article:visible .image")
     page.get_by_role("button", name="Failed").click()
-    assert shown.all_text_contents() == ["moved/6.png"]
+    assert shown.all_text_contents() == ["6.png"]
     page.get_by_role("button", name="All").click()
     page.fill("#search", "<IMG")
-    assert shown.all_text_contents() == [name]
+    assert shown.all_text_contents() == [Path(name).name]
     page.fill("#search", "")
     page.locator("main img").first.click()
     page.keyboard.press("ArrowRight")
-    assert page.inner_text("dialog .image") == list(cards())[2]
+    assert page.get_attribute("dialog .image", "title") == list(cards())[2]
 
 
 def test_results_draw_themselves_in_a_notebook(study):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import secrets
 import tempfile
 from collections import Counter
@@ -14,7 +15,7 @@ import numpy as np
 
 from .. import __version__
 from ..example import Example
-from ..files import replacing, write_error
+from ..files import replacing, shared_length, write_error
 from ..results import Match
 from ..warp import similarity_matrix
 from .cards import Card, Record, failure_card, result_card
@@ -88,11 +89,13 @@ class Page:
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
         )
+        folders = [card.image.split(os.sep)[:-1] for card, _, _ in self._cards]  # noqa: PTH206 (as they were typed)
         pieces = templates.get_template("report.html").generate(
             command=self._command,
             version=__version__,
             settings={name.replace("_", "-"): _setting(value) for name, value in self._settings.items()},
             counts=Counter(card.level for card, _, _ in self._cards),
+            folder="".join(name + os.sep for name in folders[0][: shared_length(folders)]),
             cards=self._in_order(),
             nonce=secrets.token_hex(16),
         )

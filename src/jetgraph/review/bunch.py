@@ -28,6 +28,9 @@ LATEST = 10
 # Of the object's diagonal. A guess this far from most of a person's points is in the wrong place, not just imprecise.
 ASTRAY = 0.15
 
+# In an exported file, 1 stands for a picture that a person accepted.
+SUREST = 0.9999
+
 
 @dataclass(frozen=True)
 class Bunch:
@@ -39,12 +42,12 @@ class Bunch:
     def of(cls, specimens: Iterable[Specimen], search: Mapping[str, Any]) -> "Bunch":
         """The most complete picture leads. Past the limit, those with the most corrections stay."""
         usable = [
-            (one, one.marks) for one in specimens if one.marks and one.is_accepted and one.size and _known(one.marks)
+            (one, one.marks) for one in specimens if one.marks and one.is_accepted and one.size and one.marks.known
         ]
         if not usable:
             return cls((), "")
         usable.sort(key=lambda member: -member[1].accepted)
-        first = max(usable[::-1], key=lambda member: _known(member[1]))
+        first = max(usable[::-1], key=lambda member: member[1].known)
         usable.remove(first)
         others = usable[:LATEST] + sorted(usable[LATEST:], key=lambda member: -member[1].manual.sum())
         members = (first, *sorted(others[: MAX_MEMBERS - 1], key=lambda member: member[1].accepted))
@@ -60,10 +63,6 @@ class Bunch:
             faults = [_fault(example, older) for example in examples]
         usable = [example for example, fault in zip(examples, faults, strict=True) if not fault]
         return Model(usable, reuse=older) if usable else None, list(filter(None, faults))
-
-
-def _known(marks: Marks) -> int:
-    return int(np.count_nonzero(~np.isnan(marks.points[:, 0]) & ~lie_outside(marks.points, marks.size)))
 
 
 @lru_cache(2 * MAX_MEMBERS)  # a model reuses what an older one made of the very same example
@@ -93,8 +92,8 @@ def make_guess(model: Model, digest: str, specimen: Specimen, search: Mapping[st
             guided = model.refine(pixels, Warp(fit_similarity(leader[shared], marks.points[shared])))
             match = min(match, guided, key=lambda match: _miss(match.landmarks, marks))
     points, *curves = (points.round(3) for points in (match.landmarks, *match.curves))
-    confidence, reliability = match.confidence.astype(float).round(3), round(float(match.reliability), 4)
-    return Guess(points, confidence, tuple(curves), bool(match.found), reliability, digest, specimen.stamp)
+    *confidence, reliability = np.minimum(np.append(match.confidence, match.reliability), SUREST).round(5).tolist()
+    return Guess(points, np.array(confidence), tuple(curves), bool(match.found), reliability, digest, specimen.stamp)
 
 
 def is_astray(points: np.ndarray, found: bool, marks: Marks) -> bool:

@@ -25,20 +25,15 @@ def name_in(folder: Path, path: Path) -> str:
     return (Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path).as_posix()
 
 
-def inspect(
-    folder: Path, name: str, marks: Mapping[str, Marks], guesses: Mapping[str, Guess], must_be_inside: bool = True
-) -> Specimen:
+def inspect(folder: Path, name: str, marks: Mapping[str, Marks], guesses: Mapping[str, Guess]) -> Specimen:
     """The picture with what the store holds about it. Only its header is read."""
     specimen = Specimen(name, folder / name, marks=marks.get(name))
     try:
-        if must_be_inside:
-            check_inside(specimen.path, folder)
         size, status = read_header(specimen.path, str(specimen.path)).size, specimen.path.stat()
         if specimen.marks and specimen.marks.size != size:
+            then, now = (f"{width}×{height}" for width, height in (specimen.marks.size, size))
             raise InputError(
-                "{}: it was marked at {}×{} pixels and now has {}×{}; put the original back, or rename this one.".format(
-                    specimen.path, *specimen.marks.size, *size
-                )
+                f"{specimen.path}: it was marked at {then} and is now {now}; put the original back, or rename this one."
             )
     except (InputError, OSError) as error:
         return replace(specimen, problem=str(error))

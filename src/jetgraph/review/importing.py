@@ -115,7 +115,7 @@ def _converted(annotation: Annotation, order: list[int], number: int, path: Path
         )
     is_whole = manual[known].all() and (known.any() or manual.all())
     scale = annotation.units_per_pixel
-    if is_whole or (known.any() and reliability == 1 and not is_doubted):  # as `export` writes an accepted picture
+    if is_whole or (known.any() and reliability == 1 and (confidence[known] == 1).all()):  # as `export` writes it
         curves = annotation.curves
         return Marks(size, points, manual, number, True, curves, bool(curves), annotation.box, scale), None
     marks = Marks(size, np.where(manual[:, None], points, np.nan), manual, 0, True, units_per_pixel=scale)

@@ -1,11 +1,12 @@
 """What is known about one picture: a person's marks, which are never changed, and the model's guess at the rest."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from ..example import Box
+from ..example import Box, lie_outside
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,11 @@ class Marks:
     def settled(self) -> np.ndarray:
         """N booleans: the landmarks that are not the model's to place."""
         return self.manual | bool(self.accepted)
+
+    @cached_property
+    def known(self) -> int:
+        """How many points are on the picture."""
+        return int(np.count_nonzero(~np.isnan(self.points[:, 0]) & ~lie_outside(self.points, self.size)))
 
     def resized(self, kept: int, count: int) -> "Marks":
         """With `count` landmarks, of which the first `kept` are the present ones."""

@@ -35,7 +35,7 @@ class Study:
         self.names: tuple[str, ...] = tuple(settings["names"])
         self.specimens = [inspect(folder, name, marks, guesses) for name in pictures]
         listed = set(pictures)
-        self.unlisted = [inspect(folder, name, marks, {}, False) for name in marks if name not in listed]
+        self.unlisted = [inspect(folder, name, marks, {}) for name in marks if name not in listed]
         """Examples from other folders, and marked pictures that are gone. None of them is served or exported."""
         self.bunch = Bunch.of([*self.specimens, *self.unlisted], search)
         self.focus = 0

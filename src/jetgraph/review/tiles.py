@@ -48,12 +48,13 @@ class Tiles:
         return _encoded(_reduced(pixels, overview_level(pixels.shape[:2])))
 
     def tile(self, path: Path, level: int, column: int, row: int) -> tuple[bytes, str] | None:
-        """None if there is no such tile."""
+        """With a border of one pixel from its neighbours, so that enlarging leaves no seam. None if there is none."""
         pixels = self._pixels(path)
         if level >= overview_level(pixels.shape[:2]):
             return None
-        side = TILE_SIDE << level
-        window = pixels[row * side : (row + 1) * side, column * side : (column + 1) * side]
+        side, border = TILE_SIDE << level, 1 << level
+        rows, columns = (slice(max(0, n * side - border), (n + 1) * side + border) for n in (row, column))
+        window = pixels[rows, columns]
         return _encoded(_reduced(window, level)) if window.size else None
 
     def _pixels(self, path: Path) -> np.ndarray:

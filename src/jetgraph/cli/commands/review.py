@@ -59,7 +59,7 @@ def command(
     else:
         for module in ("flask", "waitress"):
             import_extra(module, "review", "jetgraph review")
-    names = [picture.relative_to(folder).as_posix() for picture in collect_pictures([folder])]
+    names = _pictures_in(folder)
     inputs = annotation_files(annotations) if annotations else []
     exporting = {"inputs": inputs, "unrotated": unrotated, "units_per_pixel": units_per_pixel}
     with closing(Store(store)) as opened:
@@ -74,6 +74,18 @@ def command(
 
             serve(study, partial(_announce, study, browser), port, **exporting)
             note(f"Stopped. Your edits are in {store}; run the same command to go on.")
+
+
+def _pictures_in(folder: Path) -> list[str]:
+    from ...review.folder import is_inside
+
+    pictures, resolved = collect_pictures([folder]), folder.resolve()
+    inside = [picture.relative_to(folder).as_posix() for picture in pictures if is_inside(picture, resolved)]
+    if not inside:
+        raise InputError(f"{folder}: its pictures are links that lead out of it; name the folder that holds the files.")
+    if left_out := len(pictures) - len(inside):
+        note(f"Leaving out {counted(left_out, 'picture')} behind links that lead out of {folder}.")
+    return inside
 
 
 def _note_import(imported: "Imported | None") -> None:

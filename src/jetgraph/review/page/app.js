@@ -7,7 +7,20 @@ import "./picture-list.js";
 import { notify, write } from "./elements.js";
 import { landmarkOf, list } from "./landmark-list.js";
 import { hasArrived, prefetch } from "./pixels.js";
-import { current, currentPoints, isDefining, listed, onRepaint, open, place, reorder, repaint, select, standing, upcoming } from "./place.js";
+import {
+  current,
+  currentPoints,
+  isDefining,
+  listed,
+  onRepaint,
+  open,
+  place,
+  reorder,
+  repaint,
+  select,
+  standing,
+  upcoming,
+} from "./place.js";
 import { events, isAccepted, keepInStep, link, names, study } from "./study.js";
 
 const part = (id) => document.getElementById(id);
@@ -18,20 +31,32 @@ function hint(openCount) {
   const name = `“${names()[place.landmark]}”`;
   if (problem) return "Press ↓ or ↑ for another picture.";
   if (!place.showsPoints) return "The points are hidden. Press H to show them.";
-  if (list.contains(document.activeElement)) return isDefining() ? "Type a name if you like, then click the next landmark. Enter ends the name." : "Type the name, then press Enter.";
+  if (list.contains(document.activeElement))
+    return isDefining()
+      ? "Type a name if you like, then click the next landmark. Enter ends the name."
+      : "Type the name, then press Enter.";
   if (place.isAdding) return "Click the new landmark. It stays missing in pictures that are already accepted.";
-  if (clickAction() === "place") return study.waiting ? "Placing the points…" : `Click where ${name} is, or press M if it is missing.`;
-  if (isDefining()) return point ? "Click further landmarks, or drag one. When all are there, accept, and the other pictures fill in." : "Choose a clear, typical picture and click its landmarks one by one. The wheel zooms.";
+  if (clickAction() === "place")
+    return study.waiting ? "Placing the points…" : `Click where ${name} is, or press M if it is missing.`;
+  if (isDefining())
+    return point
+      ? "Click further landmarks, or drag one. When all are there, accept, and the other pictures fill in."
+      : "Choose a clear, typical picture and click its landmarks one by one. The wheel zooms.";
   if (point && !point.at) return `${name} is missing here. Double-click to set it.`;
-  if (isAccepted(place.picture)) return openCount ? "Accepted. You can still drag its points." : "Every picture is accepted. Press E to export.";
-  if (guess && !guess.found) return "Not found. Drag two or three points to their places and the rest follow; Shift+M if it is not here.";
+  if (isAccepted(place.picture))
+    return openCount ? "Accepted. You can still drag its points." : "Every picture is accepted. Press E to export.";
+  if (guess && !guess.found)
+    return "Not found. Drag two or three points to their places and the rest follow; Shift+M if it is not here.";
   return "Drag any point that is off, then accept.";
 }
 
 function paintHeader(accepted, unreadable, openCount) {
   write(part("folder"), study.folder);
   document.title = `${study.folder} · jetgraph review`;
-  write(part("tally"), `${accepted} of ${accepted + openCount} accepted${unreadable ? ` · ${unreadable} unreadable` : ""}`);
+  write(
+    part("tally"),
+    `${accepted} of ${accepted + openCount} accepted${unreadable ? ` · ${unreadable} unreadable` : ""}`,
+  );
   const [bar, text] = part("placing").children;
   const placed = Math.max(0, openCount - study.waiting);
   part("placing").hidden = !study.waiting;
@@ -74,7 +99,9 @@ events.addEventListener("change", () => {
   paintSaved();
   if (!study.pictures.length) return;
   if (place.picture === null) {
-    const begun = listed().find((id) => !isAccepted(id) && !study.pictures[id].problem && study.pictures[id].marks?.manual.includes(true));
+    const begun = listed().find(
+      (id) => !isAccepted(id) && !study.pictures[id].problem && study.pictures[id].marks?.manual.includes(true),
+    );
     open(begun ?? listed()[0]);
   }
   select(place.landmark);

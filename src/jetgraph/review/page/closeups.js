@@ -36,7 +36,7 @@ function alignment(sources, targets) {
 }
 
 function zoomFor(picture, points) {
-  const diagonal = Math.hypot(...((points.every(({ at }) => !at) ? null : extent(points)) ?? wholeOf(picture)).sides);
+  const diagonal = Math.hypot(...(extent(points) ?? wholeOf(picture)).sides);
   return ours.clientWidth / (field * diagonal);
 }
 
@@ -51,11 +51,21 @@ function drawOverview(example, points) {
   const context = cleared(overview);
   title.textContent = example?.name ?? "";
   shownExample = null;
-  if (!example) return drawNote(context, study.examples ? "No accepted picture here has this point" : "The first picture you accept appears here");
+  if (!example)
+    return drawNote(
+      context,
+      study.examples ? "No accepted picture here has this point" : "The first picture you accept appears here",
+    );
   const { centre, zoom } = framing(overview, extent(points) ?? wholeOf(example), 0.08);
   shownExample = { points, matrix: centredOn(overview, centre, zoom) };
   drawPicture(context, example, shownExample.matrix);
-  drawPoints(context, points.map((point) => ({ ...point, manual: false })), shownExample.matrix, place.landmark, 2);
+  drawPoints(
+    context,
+    points.map((point) => ({ ...point, manual: false })),
+    shownExample.matrix,
+    place.landmark,
+    2,
+  );
 }
 
 onRepaint(() => {
@@ -78,7 +88,9 @@ onRepaint(() => {
 });
 
 overview.addEventListener("click", (event) => {
-  const landmark = shownExample ? nearest(shownExample.points, shownExample.matrix, pointerOn(overview, event), 20) : -1;
+  const landmark = shownExample
+    ? nearest(shownExample.points, shownExample.matrix, pointerOn(overview, event), 20)
+    : -1;
   if (landmark >= 0) reveal(landmark);
 });
 

@@ -1,6 +1,16 @@
 // Every command once, with its keys: for the keyboard, the buttons and the help.
 
-import { accept, canAccept, canEdit, markAllMissing, release, removeLandmark, reopen, revisit, setPoint } from "./editing.js";
+import {
+  accept,
+  canAccept,
+  canEdit,
+  markAllMissing,
+  release,
+  removeLandmark,
+  reopen,
+  revisit,
+  setPoint,
+} from "./editing.js";
 import { element } from "./elements.js";
 import { openExport } from "./export.js";
 import { startRenaming } from "./landmark-list.js";
@@ -33,25 +43,95 @@ const framed = (mode) => ({ run: () => frame(mode), isOn: () => view.mode === mo
 // `keys` are matched with the event and `shown` to the user. `repeats` lets a key be held down.
 const COMMANDS = {
   accept: { keys: ["Enter"], help: "Accept the picture and go to the worst one left", can: canAccept, run: accept },
-  reopen: { keys: ["U"], help: "Reopen an accepted picture", can: () => canEdit() && isAccepted(place.picture), isHidden: () => !isAccepted(place.picture), run: reopen },
-  picture: { keys: ["ArrowUp", "ArrowDown"], shown: "↑  ↓", help: "Previous or next picture", repeats: true, run: (event) => stepPicture(ARROWS[event.key][1]) },
+  reopen: {
+    keys: ["U"],
+    help: "Reopen an accepted picture",
+    can: () => canEdit() && isAccepted(place.picture),
+    isHidden: () => !isAccepted(place.picture),
+    run: reopen,
+  },
+  picture: {
+    keys: ["ArrowUp", "ArrowDown"],
+    shown: "↑  ↓",
+    help: "Previous or next picture",
+    repeats: true,
+    run: (event) => stepPicture(ARROWS[event.key][1]),
+  },
   landmark: {
-    keys: ["ArrowLeft", "ArrowRight"], shown: "←  →", help: "Previous or next landmark", repeats: true, can: () => names().length > 0,
+    keys: ["ArrowLeft", "ArrowRight"],
+    shown: "←  →",
+    help: "Previous or next landmark",
+    repeats: true,
+    can: () => names().length > 0,
     run: (event) => reveal((place.landmark + ARROWS[event.key][0] + names().length) % names().length),
   },
-  nudge: { keys: Object.keys(ARROWS).map((key) => `Shift+${key}`), shown: "Shift + arrows", help: "Nudge the point", repeats: true, can: () => hasPoint() && Boolean(selected().at), run: nudge },
+  nudge: {
+    keys: Object.keys(ARROWS).map((key) => `Shift+${key}`),
+    shown: "Shift + arrows",
+    help: "Nudge the point",
+    repeats: true,
+    can: () => hasPoint() && Boolean(selected().at),
+    run: nudge,
+  },
   missing: { keys: ["M"], help: "Mark the point as missing", can: hasPoint, run: () => setPoint(null) },
-  absent: { keys: ["Shift+M"], help: "Mark all as missing: the object is not here", can: hasPoint, run: markAllMissing },
-  release: { keys: ["R"], help: "Release your point, for the model to place", can: () => hasPoint() && selected().manual && !isAccepted(place.picture), isHidden: isDefining, run: release },
+  absent: {
+    keys: ["Shift+M"],
+    help: "Mark all as missing: the object is not here",
+    can: hasPoint,
+    run: markAllMissing,
+  },
+  release: {
+    keys: ["R"],
+    help: "Release your point, for the model to place",
+    can: () => hasPoint() && selected().manual && !isAccepted(place.picture),
+    isHidden: isDefining,
+    run: release,
+  },
   rename: { keys: ["F2"], help: "Rename the landmark", can: hasPoint, run: startRenaming },
-  add: { keys: ["A"], help: "Add a landmark with the next click", can: canEdit, isHidden: isDefining, isOn: () => place.isAdding, run: toggle("isAdding") },
-  remove: { keys: ["Delete", "Backspace"], shown: "Delete", help: "Remove a landmark, while the first picture is open", can: () => hasPoint() && isDefining(), isHidden: () => !isDefining(), run: removeLandmark },
-  undo: { keys: ["Ctrl+Z"], help: "Undo", can: () => !link.failure && history.done.length > 0, run: () => revisit(true) },
-  redo: { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], shown: "Ctrl+Shift+Z", help: "Redo", can: () => !link.failure && history.undone.length > 0, run: () => revisit(false) },
+  add: {
+    keys: ["A"],
+    help: "Add a landmark with the next click",
+    can: canEdit,
+    isHidden: isDefining,
+    isOn: () => place.isAdding,
+    run: toggle("isAdding"),
+  },
+  remove: {
+    keys: ["Delete", "Backspace"],
+    shown: "Delete",
+    help: "Remove a landmark, while the first picture is open",
+    can: () => hasPoint() && isDefining(),
+    isHidden: () => !isDefining(),
+    run: removeLandmark,
+  },
+  undo: {
+    keys: ["Ctrl+Z"],
+    help: "Undo",
+    can: () => !link.failure && history.done.length > 0,
+    run: () => revisit(true),
+  },
+  redo: {
+    keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
+    shown: "Ctrl+Shift+Z",
+    help: "Redo",
+    can: () => !link.failure && history.undone.length > 0,
+    run: () => revisit(false),
+  },
   whole: { keys: ["W"], help: "Show the whole picture", ...framed("whole") },
   object: { keys: ["F"], help: "Frame the object", ...framed("object") },
-  point: { keys: ["Z"], help: "Zoom to the point and follow the selection, or back", ...framed("point"), run: () => frame(view.mode === "point" ? "object" : "point") },
-  zoom: { keys: ["+", "=", "-"], shown: "+  −", help: "Zoom in or out", repeats: true, run: (event) => zoomBy(event.key === "-" ? 1 / 1.4 : 1.4) },
+  point: {
+    keys: ["Z"],
+    help: "Zoom to the point and follow the selection, or back",
+    ...framed("point"),
+    run: () => frame(view.mode === "point" ? "object" : "point"),
+  },
+  zoom: {
+    keys: ["+", "=", "-"],
+    shown: "+  −",
+    help: "Zoom in or out",
+    repeats: true,
+    run: (event) => zoomBy(event.key === "-" ? 1 / 1.4 : 1.4),
+  },
   labels: { keys: ["L"], help: "Hide or show the names", run: toggle("showsLabels") },
   points: { keys: ["H"], help: "Hide or show the points", run: toggle("showsPoints") },
   export: { keys: ["E"], help: "Export", can: () => names().length > 0 && !link.failure, run: openExport },
@@ -72,7 +152,8 @@ function perform(command, event) {
 
 document.addEventListener("keydown", (event) => {
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(chord(event)));
-  const isForControl = event.target.closest("input, select, dialog") || (event.key === "Enter" && event.target.closest("button"));
+  const isForControl =
+    event.target.closest("input, select, dialog") || (event.key === "Enter" && event.target.closest("button"));
   const undoesClick = command === COMMANDS.undo && event.target.closest("#landmarks") && !place.isTyping;
   if (!command || (isForControl && !undoesClick)) return;
   event.preventDefault();
@@ -97,4 +178,5 @@ for (const button of document.querySelectorAll("[data-command]")) {
 for (const { keys, shown, help: text } of Object.values(COMMANDS)) {
   help.querySelector("dl").append(element("dt", {}, element("kbd", {}, shown ?? keys[0])), element("dd", {}, text));
 }
-for (const button of document.querySelectorAll("[data-close]")) button.addEventListener("click", () => button.closest("dialog").close());
+for (const button of document.querySelectorAll("[data-close]"))
+  button.addEventListener("click", () => button.closest("dialog").close());

@@ -60,30 +60,46 @@ export function drawPoints(context, points, matrix, selected, radius, labels = [
     if (!at) return;
     const [x, y] = onCanvas(matrix, at);
     const colour = styles.getPropertyValue(`--${settled ? "yours" : toneOf(confidence)}`);
-    const reach = n === selected ? Math.max(8, radius * 1.6) : radius;
+    const reach = n === selected ? Math.max(9, radius * 1.5) : radius;
     context.beginPath();
     if (manual) {
-      for (const [right, down] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) context.lineTo(x + 1.25 * reach * right, y + 1.25 * reach * down);
+      for (const [right, down] of [
+        [1, 0],
+        [0, 1],
+        [-1, 0],
+        [0, -1],
+      ])
+        context.lineTo(x + 1.25 * reach * right, y + 1.25 * reach * down);
       context.closePath();
     } else {
       context.arc(x, y, reach, 0, 2 * Math.PI);
     }
-    context.moveTo(x + 0.4, y);
-    context.arc(x, y, 0.4, 0, 2 * Math.PI);
-    outline(context, colour, 1.5);
+    context.moveTo(x + 0.2, y);
+    context.arc(x, y, 0.2, 0, 2 * Math.PI);
+    outline(context, colour, 1.6);
     if (n === selected) drawSights(context, x, y, reach * 1.25 + 2);
-    if (labels[n] && (n === selected || points.length <= MOST_LABELS)) drawLabel(context, labels[n], x + reach + 3, y - reach - 1);
+    if (labels[n] && (n === selected || points.length <= MOST_LABELS))
+      drawLabel(context, labels[n], x + reach + 3, y - reach - 1);
   });
 }
 
 export function drawNote(context, text) {
-  Object.assign(context, { font: "12px system-ui, sans-serif", textAlign: "center", fillStyle: styles.getPropertyValue("--faint") });
+  Object.assign(context, {
+    font: "12px system-ui, sans-serif",
+    textAlign: "center",
+    fillStyle: styles.getPropertyValue("--faint"),
+  });
   context.fillText(text, context.canvas.clientWidth / 2, context.canvas.clientHeight / 2 + 4);
 }
 
 function drawSights(context, x, y, gap) {
   context.beginPath();
-  for (const [right, down] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) {
+  for (const [right, down] of [
+    [1, 0],
+    [0, 1],
+    [-1, 0],
+    [0, -1],
+  ]) {
     context.moveTo(x + gap * right, y + gap * down);
     context.lineTo(x + (gap + 7) * right, y + (gap + 7) * down);
   }
@@ -100,7 +116,7 @@ function drawLabel(context, text, x, y) {
 }
 
 function outline(context, colour, width) {
-  Object.assign(context, { lineJoin: "round", lineCap: "round", strokeStyle: SHADOW, lineWidth: width + 2 });
+  Object.assign(context, { lineJoin: "round", lineCap: "round", strokeStyle: SHADOW, lineWidth: width + 1.4 });
   context.stroke();
   Object.assign(context, { strokeStyle: colour, lineWidth: width });
   context.stroke();

@@ -1,15 +1,21 @@
 // The edits that a user can make to the current picture.
 
 import { current, currentPoints, open, place, select, skipped, upcoming } from "./place.js";
+import { notify } from "./elements.js";
 import { hasArrived } from "./pixels.js";
 import { edit, isAccepted, link, names, pointsOf, study, travel } from "./study.js";
+
+let warnedOf = null;
 
 const change = (alter) => edit(place.picture, place.landmark, alter);
 
 /** Only what the user can see may be edited or accepted, and only while it can be saved. */
 export const canEdit = () => !link.failure && !current().problem && hasArrived(current());
 
-export const canAccept = () => canEdit() && currentPoints().some(({ at, settled }) => at || settled);
+export function canAccept() {
+  const isGiven = currentPoints().map(({ at, settled }) => Boolean(at) || settled);
+  return canEdit() && isGiven.includes(true) && !(isGiven.includes(false) && !current().guess && study.waiting);
+}
 
 export const isOnPicture = (at) => at.every((value, axis) => value >= -0.5 && value <= current().size[axis] - 0.5);
 
@@ -67,6 +73,17 @@ export function rename(landmark, name) {
 
 /** Accept the points exactly as they are shown, and go to the worst picture that is left. */
 export function accept() {
+  // A habit of pressing Enter must not make a wild guess an example.
+  if (
+    current().guess?.found === false &&
+    warnedOf !== place.picture &&
+    currentPoints().some(({ settled }) => !settled)
+  ) {
+    warnedOf = place.picture;
+    return notify("The object was not found here. If the points are right all the same, press Enter again.");
+  }
+  warnedOf = null;
+  notify("");
   change((marks) => Object.assign(marks, { accepted: true, points: pointsOf(place.picture).map(({ at }) => at) }));
   const [next] = upcoming();
   if (next === undefined) return;
@@ -89,6 +106,8 @@ export function revisit(isBack) {
 /** The accepted picture that best shows where a landmark belongs: the earliest in which a person set it. */
 export function exampleFor(landmark) {
   const rank = ({ id, marks }) => (id === place.picture) * 2e9 + !marks.manual[landmark] * 1e9 + marks.accepted;
-  const able = study.pictures.filter(({ id, marks, problem }) => marks?.accepted && marks.points[landmark] && !problem && isAccepted(id));
+  const able = study.pictures.filter(
+    ({ id, marks, problem }) => marks?.accepted && marks.points[landmark] && !problem && isAccepted(id),
+  );
   return able.reduce((best, picture) => (rank(picture) < rank(best) ? picture : best), able[0]);
 }

@@ -17,7 +17,7 @@ export function write(target, text, tone) {
 }
 
 export function notify(text) {
-  const notice = Object.assign(document.getElementById("notice"), { textContent: text, hidden: false });
+  const notice = Object.assign(document.getElementById("notice"), { textContent: text, hidden: !text });
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => (notice.hidden = true), NOTICE_TIME);
 }

@@ -2,7 +2,7 @@
 
 import { canEdit, rename } from "./editing.js";
 import { element, notify, write } from "./elements.js";
-import { currentPoints, onRepaint, place, repaint, toneOf } from "./place.js";
+import { currentPoints, figure, onRepaint, place, repaint, toneOf } from "./place.js";
 import { names } from "./study.js";
 
 export const list = document.getElementById("landmarks");
@@ -23,12 +23,24 @@ export function startRenaming() {
 function stateOf({ at, manual, settled, confidence }) {
   if (!at) return [settled ? "missing" : "not placed", "plain"];
   if (settled) return [manual ? "yours" : "accepted", "yours"];
-  return [confidence?.toFixed(2) ?? "placed", toneOf(confidence)];
+  return [confidence === null ? "placed" : figure(confidence), toneOf(confidence)];
 }
 
 function newRow(number) {
-  const input = element("input", { readOnly: true, maxLength: 200, tabIndex: -1, spellcheck: false, ariaLabel: `Name of landmark ${number}` });
-  return element("li", {}, element("span", { className: "number" }, String(number)), input, element("span", { className: "state" }));
+  const input = element("input", {
+    readOnly: true,
+    maxLength: 200,
+    tabIndex: -1,
+    spellcheck: false,
+    ariaLabel: `Name of landmark ${number}`,
+  });
+  return element(
+    "li",
+    {},
+    element("span", { className: "number" }, String(number)),
+    input,
+    element("span", { className: "state" }),
+  );
 }
 
 function paint() {
@@ -50,7 +62,10 @@ function paint() {
 
 onRepaint(paint);
 
-list.addEventListener("dblclick", (event) => landmarkOf(event) >= 0 && !event.target.matches("input") && startRenaming());
+list.addEventListener(
+  "dblclick",
+  (event) => landmarkOf(event) >= 0 && !event.target.matches("input") && startRenaming(),
+);
 list.addEventListener("input", () => {
   place.isTyping = true;
   repaint();

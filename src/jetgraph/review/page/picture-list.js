@@ -12,7 +12,12 @@ const filter = document.getElementById("filter");
 let followed = null;
 
 function newRow() {
-  return element("li", {}, element("span", { className: "name" }, element("bdi")), element("span", { className: "state" }));
+  return element(
+    "li",
+    {},
+    element("span", { className: "name" }, element("bdi")),
+    element("span", { className: "state" }),
+  );
 }
 
 onRepaint(() => {

@@ -48,7 +48,13 @@ export function drawPicture(context, picture, matrix) {
   for (let row = Math.floor(top / side); level < coarsest && row * side < bottom; row++) {
     for (let column = Math.floor(left / side); column * side < right; column++) {
       const tile = bitmap(`pictures/${picture.id}/${level}/${column}/${row}`, WANTED);
-      if (tile) paste(tile, column * side, row * side, 2 ** level);
+      if (!tile) continue;
+      context.save();
+      context.beginPath();
+      context.rect(column * side, row * side, side, side);
+      context.clip(); // off the border that it has from its neighbours
+      paste(tile, Math.max(0, column * side - 2 ** level), Math.max(0, row * side - 2 ** level), 2 ** level);
+      context.restore();
     }
   }
   if (place.shade) {

@@ -1,7 +1,7 @@
 // Where the user is: the picture, the landmark, and what the hand is doing.
 
 import { RELIABLE } from "./constants.js";
-import { focusOn, isAccepted, names, pointsOf, study } from "./study.js";
+import { focusOn, isAccepted, marksOf, names, pointsOf, study } from "./study.js";
 
 export const place = {
   picture: null,
@@ -83,15 +83,25 @@ export function upcoming() {
   return [...ids.filter((id) => !skipped.has(id)), ...ids.filter((id) => skipped.has(id))];
 }
 
+/** Rounded down, since a guess is never certain. */
+export const figure = (confidence) => (Math.floor(100 * confidence + 1e-9) / 100).toFixed(2);
+
 export function toneOf(confidence) {
-  return confidence === null ? "doubtful" : confidence >= RELIABLE ? "good" : confidence >= RELIABLE / 2 ? "doubtful" : "poor";
+  return confidence === null
+    ? "doubtful"
+    : confidence >= RELIABLE
+      ? "good"
+      : confidence >= RELIABLE / 2
+        ? "doubtful"
+        : "poor";
 }
 
 /** A picture's standing in a word or a number, and the colour that goes with it. */
 export function standing({ id, problem, guess }) {
+  const missing = isAccepted(id) ? marksOf(id).points.filter((at) => !at).length : 0;
   if (problem) return ["unreadable", "poor"];
-  if (isAccepted(id)) return ["accepted", "yours"];
+  if (isAccepted(id)) return [missing ? `✓ ${missing} missing` : "✓ accepted", "yours"];
   if (!guess) return [study.waiting ? "waiting" : "", "plain"];
   if (!guess.found) return ["not found", "poor"];
-  return [guess.reliability.toFixed(2), toneOf(guess.reliability)];
+  return [figure(guess.reliability), toneOf(guess.reliability)];
 }

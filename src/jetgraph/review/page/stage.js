@@ -1,6 +1,16 @@
 // The large view: zooming, panning and dragging points.
 
-import { centredOn, drawCurves, drawPoints, extent, framing, nearest, onCanvas, pointerOn, wholeOf } from "./drawing.js";
+import {
+  centredOn,
+  drawCurves,
+  drawPoints,
+  extent,
+  framing,
+  nearest,
+  onCanvas,
+  pointerOn,
+  wholeOf,
+} from "./drawing.js";
 import { addLandmark, canEdit, isOnPicture, onPicture, setPoint } from "./editing.js";
 import { startRenaming } from "./landmark-list.js";
 import { cleared, drawPicture } from "./pixels.js";
@@ -45,7 +55,8 @@ export function reveal(landmark) {
   if (view.mode === "point") return frame("point");
   if (!at) return;
   const [x, y] = onCanvas(matrix(), at);
-  if (Math.min(x, y, canvas.clientWidth - x, canvas.clientHeight - y) < REACH) Object.assign(view, { centre: at, mode: "free" });
+  if (Math.min(x, y, canvas.clientWidth - x, canvas.clientHeight - y) < REACH)
+    Object.assign(view, { centre: at, mode: "free" });
 }
 
 /** Frame anew only for another picture, a first guess or another window: the view must not move under the hand. */
@@ -59,7 +70,10 @@ function keepFramed(picture, points) {
   const object = box ? framing(canvas, box, OBJECT_MARGIN) : whole;
   const at = points[place.landmark]?.at;
   const point = at ? { centre: at, zoom: Math.min(POINT_ZOOM * object.zoom, MAX_ZOOM) } : whole;
-  Object.assign(view, { whole, object: object.zoom > whole.zoom ? object : whole, point }[view.mode], { key, picture: picture.id });
+  Object.assign(view, { whole, object: object.zoom > whole.zoom ? object : whole, point }[view.mode], {
+    key,
+    picture: picture.id,
+  });
 }
 
 onRepaint(() => {
@@ -69,7 +83,14 @@ onRepaint(() => {
   drawPicture(context, picture, matrix());
   if (!place.showsPoints) return;
   drawCurves(context, picture.marks?.curves.length ? picture.marks.curves : (picture.guess?.curves ?? []), matrix());
-  drawPoints(context, points, matrix(), place.landmark, points.length > 30 ? 4 : 5.5, place.showsLabels ? names() : []);
+  drawPoints(
+    context,
+    points,
+    matrix(),
+    place.landmark,
+    points.length > 30 ? 4.5 : 6.5,
+    place.showsLabels ? names() : [],
+  );
 });
 
 function pointAt(spot) {

@@ -5,7 +5,16 @@ const BUSY_PAUSE = 100;
 const IDLE_PAUSE = 1000;
 const STOPPED = "The review has stopped. Run jetgraph review again and use the page that it opens.";
 
-export const study = { version: 0, revision: 0, folder: "", names: [], pictures: [], examples: 0, waiting: 0, faults: [] };
+export const study = {
+  version: 0,
+  revision: 0,
+  folder: "",
+  names: [],
+  pictures: [],
+  examples: 0,
+  waiting: 0,
+  faults: [],
+};
 export const link = { pending: [], failure: null, focus: -1 };
 export const history = { done: [], undone: [] };
 // Fires "change" when the above have changed, and "refusal" with a message when an edit was turned down.
@@ -66,7 +75,11 @@ export function focusOn(id) {
 }
 
 export function post(address, value) {
-  return fetch(address, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(value) });
+  return fetch(address, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(value),
+  });
 }
 
 export async function errorOf(response) {
@@ -92,7 +105,8 @@ export async function keepInStep() {
   }
 }
 
-const summary = () => JSON.stringify([study.version, study.waiting, study.faults, link.failure, link.pending[0]?.token]);
+const summary = () =>
+  JSON.stringify([study.version, study.waiting, study.faults, link.failure, link.pending[0]?.token]);
 
 function send(picture, marks) {
   const revision = link.pending.length ? link.pending.at(-1).revision + 1 : study.revision;

@@ -1,0 +1,139 @@
+"""Annotations in and out, through `jetgraph review --export`."""
+
+import shutil
+import socket
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from jetgraph import Example, write_landmarks
+from jetgraph.formats import FORMATS, read_annotations
+from jetgraph.review.exporting import CHOICES, HOLD_MANUAL
+from tests.cli.running import run
+from tests.review.studies import edit, opened, truth
+from tests.samples import FACE_NAMES, portrait, save
+
+
+def mark(path, picture="faces/0.png", points=None, names=FACE_NAMES, **more):
+    write_landmarks(path, [Example(picture, truth(0) if points is None else points, landmark_names=names, **more)])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_is_exported_with_the_points_that_a_person_set(faces, format):
+    save(faces / "4.png", np.full((120, 144), 90, np.uint8))
+    mine = truth(1)
+    mine[1], mine[2] = (20, 30), np.nan
+    with closing(opened(faces)) as study:
+        edit(study, 0, truth(0), accepted=True)
+        edit(study, 1, mine, manual=[1, 2])
+    out = f"out{CHOICES[format][1]}"
+    result = run("review", "faces", "--export", out, "--format", format)
+    assert result.status == 0 and "1 accepted, 4 not yet" in result.err
+    first, second, _, fourth, absent = read_annotations(out, "faces")
+    for annotation, points in (first, truth(0)), (second, mine), (fourth, truth(3)):
+        assert annotation.landmarks == pytest.approx(points, abs=0.9, nan_ok=True)
+    assert np.isnan(absent.landmarks).all() and tuple(second.landmarks[1]) == (20, 30)
+    assert (second.manual is not None) == (format in HOLD_MANUAL) == ("which points you set" not in result.err)
+    if format in HOLD_MANUAL:
+        assert first.manual.all() and second.manual[[0, 1, 3]].tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("out", ["out.tps", "out.csv", "out.json", "out.xml"])
+def test_guesses_in_a_file_are_not_taken_for_marks(faces, out):
+    mark("first.tps")
+    run("landmarks", "first.tps", "faces", "-o", out)
+    result = run("review", "faces", "--annotations", out, "--export", "mine.csv", "--accepted-only")
+    assert "Took 1 marked picture" in result.err and "3 others" in result.err
+    assert [one.path.name for one in read_annotations("mine.csv")] == ["0.png"]
+
+
+def test_an_export_can_start_another_review_elsewhere(faces):
+    with closing(opened(faces)) as study:
+        edit(study, 0, truth(0), manual=[], accepted=True)
+        edit(study, 1, truth(1) + 3, manual=[2])
+    run("review", faces, "--export", "faces/out.csv")
+    copy = shutil.move(faces, faces.with_name("copy"))
+    (copy / "jetgraph-review.db").unlink()
+    assert run("review", "copy", "--annotations", "copy/out.csv", "--export", "again.csv").status == 0
+    with closing(opened(copy)) as study:
+        assert [one.is_accepted for one in study.specimens] == [True, False, False, False]
+        assert np.array_equal(study.specimens[1].marks.points[2], truth(1)[2] + 3)
+
+
+def test_edits_outlast_the_annotations(faces):
+    mark("first.tps")
+    call = "review", "faces", "--export", "out.csv", "--force", "--annotations"
+    run(*call, "first.tps")
+    with closing(opened(faces)) as study:
+        edit(study, 0, truth(0) + 1, accepted=True)
+    reordered = [Example(f"faces/{n}.png", truth(n)[::-1], landmark_names=FACE_NAMES[::-1]) for n in (0, 1)]
+    write_landmarks("more.csv", reordered)
+    assert "Took" not in run(*call, "first.tps").err
+    assert "For 1 picture, your edits" in run(*call, "more.csv").err
+    np.testing.assert_equal([one.landmarks for one in read_annotations("out.csv")[:2]], [truth(0) + 1, truth(1)])
+    mark("other.tps", names="abcdef")
+    assert "are not the 6 that this review has" in run(*call, "other.tps").err
+
+
+def test_examples_from_another_folder_guide_but_are_not_listed(faces):
+    save(Path("old/1.png"), portrait())
+    mark("old/marks.tps", "old/1.png", curves=[truth(0)[3:]])
+    (faces / "link.png").symlink_to("../old/1.png")
+    result = run("review", "faces", "--annotations", "old/marks.tps", "--export", "out.tps")
+    assert "1 example outside the folder" in result.err and "Leaving out 1 picture" in result.err
+    save(faces / "4.png", portrait(40))
+    run("review", "faces", "--export", "later.tps")
+    placed = read_annotations("later.tps")
+    assert np.array([one.landmarks for one in placed]) == pytest.approx(np.array(list(map(truth, range(5)))), abs=0.5)
+    assert placed[4].curves[0] == pytest.approx(truth(4)[3:], abs=0.5)
+
+
+def test_annotations_kept_apart_mean_the_pictures_under_review(faces):
+    Path("notes").mkdir()
+    Path("notes/a.csv").write_text("image,landmark,x,y\n" + "".join(f"0.png,{x},{x},{y}\n" for x, y in truth(0)))
+    assert "Took 1 marked" in run("review", "faces", "--annotations", "notes/a.csv", "--export", "o.tps").err
+
+
+def test_a_scale_is_written_for_all_pictures_or_for_none(faces):
+    mark("first.tps", units_per_pixel=0.5)
+    assert "in pixels" in run("review", "faces", "--annotations", "first.tps", "--export", "a.tps").err
+    run("review", "faces", "--export", "b.tps", "--units-per-pixel", "2")
+    scales = [[one.units_per_pixel for one in read_annotations(name)] for name in ("a.tps", "b.tps")]
+    assert scales == [[None] * 4, [0.5, 2, 2, 2]]
+
+
+def test_a_bad_picture_is_reported_and_the_rest_written(faces):
+    mark("first.tps")
+    (faces / "2.png").write_text("no picture")
+    result = run("review", "faces", "--annotations", "first.tps", "--export", "out.tps")
+    assert (result.status, len(read_annotations("out.tps"))) == (1, 3) and "2.png: it is not a picture" in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("nowhere", "no such folder"),
+        ("faces --export out.tps", "no such review"),
+        ("faces --format tps", "belong to --export"),
+        ("faces --store nowhere/a.db", "cannot be written"),
+        ("faces --annotations first.tps --export first.tps --force", "would replace the input"),
+        ("faces --annotations first.tps --export twice.tps", "it exists"),
+        ("faces --annotations twice.tps", "has 2 specimens"),
+        ("faces --annotations far.csv", "lies outside"),
+    ],
+)
+def test_bad_calls(faces, arguments, message):
+    mark("first.tps")
+    mark("far.csv", points=truth(0) * 3)
+    Path("twice.tps").write_text(Path("first.tps").read_text() * 2)
+    result = run("review", *arguments.split(), "--no-browser")
+    assert result.status == 2 and message in result.err
+
+
+def test_a_port_that_is_taken(faces):
+    pytest.importorskip("waitress")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run("review", "faces", "--no-browser", "--port", taken.getsockname()[1])
+    assert result.status == 2 and "choose another with --port" in result.err

@@ -1,0 +1,192 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from jetgraph import InputError
+from jetgraph.review import bunch
+from jetgraph.review.edit import Edit, OutOfDate
+from jetgraph.review.placer import Placer
+from jetgraph.review.store import APPLICATION_ID, FILE_NAME, Store
+from jetgraph.review.study import NotSaved
+from tests.review.studies import edit, edit_json, opened, place, truth
+from tests.samples import FACE_NAMES, portrait, save
+
+
+def test_each_acceptance_places_the_open_pictures_again(study):
+    edit(study, 0, truth(0))
+    assert place(study) == []
+    edit(study, 0, truth(0), accepted=True)
+    study.focus = 2
+    assert place(study) == [2, 1, 3]
+    for number in 1, 2, 3:
+        assert study.specimens[number].guess.points == pytest.approx(truth(number), abs=0.5)
+    before = study.specimens[3].guess.points
+    corrected = truth(1)
+    corrected[5, 1] += 4
+    edit(study, 1, corrected, manual=[5], accepted=True)
+    assert sorted(place(study)) == [2, 3]
+    assert 0.5 < (study.specimens[3].guess.points - before)[5, 1] < 4.5
+    edit(study, 1, corrected, manual=[5])
+    place(study)
+    assert np.array_equal(study.specimens[3].guess.points, before)
+
+
+def test_guesses_of_an_outdated_bunch_are_dropped(study):
+    edit(study, 0, truth(0), accepted=True)
+    placing = Placer(study).place_waiting()
+    next(placing)
+    edit(study, 0, truth(0))
+    list(placing)
+    assert [one.guess for one in study.specimens] == [None] * 4
+
+
+def test_everything_survives_a_restart_in_another_place(study, faces):
+    points = truth(0) + 1 / 3
+    points[2] = np.nan
+    edit(study, 0, points, accepted=True)
+    edit(study, 1, truth(1) + 2, manual=[4])
+    place(study)
+    study.close()
+    with closing(opened(shutil.move(faces, faces.with_name("moved")))) as again:
+        assert (again.names, again.waiting()) == (FACE_NAMES, [])
+        np.testing.assert_equal(again.specimens[0].marks.points, points)
+        assert again.specimens[1].marks.manual.tolist() == [False] * 4 + [True, False]
+        np.testing.assert_equal(again.specimens[3].guess.points, study.specimens[3].guess.points)
+
+
+def test_changed_and_absent_pictures_keep_their_marks(study, faces):
+    for number in 0, 1, 2:
+        edit(study, number, truth(number), accepted=True)
+    place(study)
+    study.close()
+    save(faces / "0.png", portrait()[:100])
+    (faces / "1.png").rename(faces / "1.bak")
+    save(faces / "3.png", portrait(45))
+    with closing(opened(faces)) as again:
+        assert "marked at 144×120 and is now 144×100" in again.specimens[0].problem
+        assert [one.name for one in again.lost()] == ["1.png"]
+        assert again.specimens[2].guess is None and place(again) == [2]
+    save(faces / "0.png", portrait())
+    (faces / "1.bak").rename(faces / "1.png")
+    with closing(opened(faces)) as again:
+        assert len(again.bunch.members) == 3
+
+
+def test_two_points_lead_the_model_to_an_object_that_it_missed(faces):
+    save(faces / "1.png", np.rot90(portrait(), 2))
+    turned = (143, 119) - truth(0)
+    with closing(opened(faces, angle=(-10, 10))) as study:
+        edit(study, 0, truth(0), accepted=True)
+        place(study)
+        assert np.abs(study.specimens[1].guess.points - turned).max() > 10
+        edit(study, 1, turned + 0.7, manual=[0, 5])
+        assert place(study) == [1]
+        assert study.specimens[1].guess.points == pytest.approx(turned, abs=1)
+        edit(study, 2, truth(2) + 2, manual=[0, 5])
+        assert place(study) == []
+
+
+def test_bad_pictures_and_bad_examples_stop_nothing(faces):
+    (faces / "1.png").write_bytes((faces / "1.png").read_bytes()[:2000])
+    save(faces / "4.png", np.zeros((120, 144), np.uint8))
+    (faces / "5.png").write_text("no picture")
+    with closing(opened(faces)) as study:
+        edit(study, 4, truth(0), accepted=True)
+        assert (place(study), study.waiting()) == ([], []) and "4.png is flat" in study.faults[0]
+        edit(study, 0, truth(0), accepted=True)
+        edit(study, 3, np.full((6, 2), np.nan), accepted=True)
+        assert place(study) == [1, 2] and study.specimens[2].guess.found and len(study.faults) == 1
+        assert "cut short" in study.specimens[1].problem and "not a picture" in study.specimens[5].problem
+
+
+def test_a_full_bunch_keeps_the_first_the_latest_and_the_most_corrected(faces, monkeypatch):
+    monkeypatch.setattr(bunch, "MAX_MEMBERS", 3)
+    monkeypatch.setattr(bunch, "LATEST", 1)
+    with closing(opened(faces)) as study:
+        for number, manual in enumerate([None, [0, 1], [0], []]):
+            edit(study, number, truth(number), manual, accepted=True)
+        assert [one.name for one, _ in study.bunch.members] == ["0.png", "1.png", "3.png"]
+
+
+def test_landmarks_can_be_renamed_and_added_but_not_removed_from_under_other_pictures(study):
+    edit(study, 0, truth(0), accepted=True)
+    place(study)
+    edit(study, 1, truth(1), manual=[], names=("eye", *FACE_NAMES[1:]))
+    assert study.waiting() == []
+    with pytest.raises(InputError, match=r"0\.png is marked too"):
+        edit(study, 1, truth(1)[1:], names=FACE_NAMES[1:])
+    edit(study, 1, [*truth(1), (72, 40)], manual=[6], accepted=True, names=(*study.names, "brow"))
+    place(study)
+    assert np.isnan(study.specimens[0].marks.points[6]).all()
+    assert study.specimens[2].guess.points[6] == pytest.approx((82, 40), abs=1)
+    assert study.store.read()[1]["0.png"].manual.tolist() == [True] * 6 + [False]
+
+
+def test_an_edit_may_be_sent_twice_but_not_from_a_stale_page(study):
+    first, second = (Edit.from_json(edit_json(study, 0, truth(number))) for number in (0, 1))
+    study.apply(first)
+    study.apply(first)
+    with pytest.raises(OutOfDate):
+        study.apply(second)
+    assert np.array_equal(study.specimens[0].marks.points, truth(0))
+
+
+def test_an_edit_that_cannot_be_written_does_not_show(study):
+    study.store._connection.execute("PRAGMA max_page_count = 1")
+    names = tuple(f"{name:-<200}" for name in range(60))
+    with pytest.raises(NotSaved, match="full"):
+        edit(study, 0, np.tile(truth(0), (10, 1)), names=names)
+    assert (study.names, study.specimens[0].marks, study.store.read()[1]) == ((), None, {})
+    study.store.path.unlink()
+    with pytest.raises(NotSaved, match="moved or replaced"):
+        edit(study, 0, truth(0))
+
+
+def test_format_1_is_read(faces):
+    """This file is what the first release wrote. Never change it: add a test for each later format."""
+    with closing(sqlite3.connect(faces / FILE_NAME)) as connection:
+        connection.executescript("""
+            PRAGMA application_id = 1785164406; PRAGMA user_version = 1;
+            CREATE TABLE settings (name BLOB PRIMARY KEY, value TEXT NOT NULL);
+            CREATE TABLE marks (name BLOB PRIMARY KEY, value TEXT NOT NULL);
+            CREATE TABLE guesses (name BLOB PRIMARY KEY, value TEXT NOT NULL);
+            INSERT INTO settings VALUES (CAST('names' AS BLOB), '["tip", "base"]');
+            INSERT INTO marks VALUES (CAST('1.png' AS BLOB), '{"size": [144, 120], "points": [[1.5, 2.25], null],
+                "manual": [false, true], "accepted": 7, "imported": false, "curves": [[[1, 2], [3, 4]]],
+                "manual_curves": true, "box": null, "units_per_pixel": 0.5}');
+        """)
+    with closing(opened(faces)) as study:
+        marks = study.specimens[1].marks
+    assert (study.names, marks.accepted, marks.units_per_pixel) == (("tip", "base"), 7, 0.5)
+    np.testing.assert_equal(
+        [marks.points, marks.manual, marks.curves], [[(1.5, 2.25), (np.nan, np.nan)], [False, True], [[(1, 2), (3, 4)]]]
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("CREATE TABLE mine (a)", "not a review's file"),
+        (f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 2", "a later jetgraph"),
+        (None, "damaged"),
+    ],
+)
+def test_other_files_are_left_alone(tmp_path, script, message):
+    path = tmp_path / FILE_NAME
+    if script:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(script)
+    else:
+        path.write_text("my notes " * 50)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=message):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+def test_only_one_review_has_a_folder(study, faces):
+    with pytest.raises(InputError, match="another review"):
+        opened(faces)
