@@ -36,8 +36,8 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _is_array(array: Any, dtype: Any = types.float32) -> bool:
-    return isinstance(array, types.Array) and array.dtype == dtype and array.layout == "C"
+def _is_array(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -61,16 +61,6 @@ def _load(_: Any, array: Any, index: Any) -> Any:
         return builder.load(address, align=4)
 
     return (_lanes(array, types.intp), generate) if _is_array(array) else None
-
-
-@intrinsic
-def _load_bytes(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = ir.VectorType(ir.IntType(8), LANES).as_pointer()
-        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
-        return builder.sitofp(builder.load(address, align=1), _VECTOR)
-
-    return (_lanes(array, types.intp), generate) if _is_array(array, types.int8) else None
 
 
 @intrinsic
@@ -142,8 +132,6 @@ _define_operator((operator.truediv,), "fdiv")
 
 load: Any = _load
 """load(array, index): sixteen consecutive values."""
-load_bytes: Any = _load_bytes
-"""load_bytes(array, index): sixteen consecutive values of an int8 array."""
 broadcast: Any = _broadcast
 """broadcast(array, index): one value in every lane."""
 store: Any = _store

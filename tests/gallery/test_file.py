@@ -22,8 +22,9 @@ ENROLLER = """
 import sys, numpy as np, jetgraph as jg
 gallery = jg.Gallery(sys.argv[1])
 for number in range(int(sys.argv[3])):
+    picture = np.random.default_rng([number, *sys.argv[2].encode()]).random((90, 90))
     try:
-        gallery.enroll(f"{sys.argv[2]} {number}", np.random.default_rng([number, *sys.argv[2].encode()]).random((90, 90)))
+        gallery.enroll(f"{sys.argv[2]} {number}", picture)
     except jg.InputError as error:
         sys.exit(str(error))
     print(sys.argv[2], number, flush=True)
