@@ -16,11 +16,15 @@ FLAT = 0.01
 SHADES = 2  # Gaussians a piece. More would let a piece learn its neighbour's colour from a poor warp
 SPREAD = 0.05  # added to every Gaussian: two specimens differ by at least this much
 FITTED_CELLS = 1500  # of each piece
-ROUNDS = 5  # of expectation and maximisation; more change nothing
+ROUNDS = 4  # of expectation and maximisation; more change nothing
 
 # How far a shade follows the new picture by itself, beyond the change that all shades share.
 FREEDOM = 0.5
 GAIN_LIMITS = (1 / 3, 3)
+
+# A cell of the object that is less likely than this under every shade, about seven spreads away, shows something
+# else and teaches nothing. The background may look like anything.
+STRANGE = -12.0
 
 
 def features(colours: np.ndarray, is_grey: bool) -> np.ndarray:
@@ -90,18 +94,22 @@ class Appearance:
         distances = np.linalg.norm(values - self.means[..., None], axis=1)
         return distances.reshape(-1, SHADES, values.shape[1]).min(axis=1)
 
-    def adapted(self, values: np.ndarray, expected: np.ndarray, prior_costs: np.ndarray) -> "Appearance":
+    def adapted(
+        self, values: np.ndarray, expected: np.ndarray, prior_costs: np.ndarray, inside: np.ndarray
+    ) -> "Appearance":
         """The appearance in another picture, from its (channels, cells) features and the example's at the same places.
 
         Light and stain change all shades alike, by a gain and an offset for each channel. Each shade then goes part of
         the way to the cells that it explains. `prior_costs` are (pieces, cells).
+        `inside` is where the warp puts a part.
         """
         values = values.astype(np.float64)
         terms, costs = monomials(values), np.repeat(prior_costs, SHADES, axis=0)
+        strange = np.where(inside, STRANGE, -np.inf)
         gain = np.sqrt((values.var(axis=1) + SPREAD**2) / (expected.var(axis=1) + SPREAD**2))
         current = self._scaled(gain, expected.mean(axis=1), values.mean(axis=1))
         for _ in range(ROUNDS):
-            shares = softmax(current._log_densities(terms) - costs)
+            shares = softmax(np.vstack([current._log_densities(terms) - costs, strange]))[:-1]
             counts = shares.sum(axis=1, keepdims=True) + 1e-9
             seen = shares @ values.T / counts
             votes = np.sqrt(counts[:, 0]) / np.sqrt(counts).sum()  # the background must not outvote all else

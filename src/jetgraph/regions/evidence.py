@@ -26,7 +26,7 @@ NEARBY = 3.0
 ODD_LOOK = float(np.exp(-6))
 
 # Appearance is adapted on every so many cells each way.
-STRIDE = 3
+STRIDE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,14 @@ class Witness:
     def examine(self, seen: np.ndarray, places: np.ndarray) -> Evidence:
         """`seen` are the picture's features, and `places` where its cells lie in the atlas."""
         prior, expected = sample_maps(self._prior, places), sample_maps(self._features, places[::STRIDE, ::STRIDE])
-        samples = (_flat(seen[:, ::STRIDE, ::STRIDE]), _flat(expected), _flat(prior[:, ::STRIDE, ::STRIDE]))
-        appearance = self._appearance.adapted(*samples)
-        shares = softmax(np.log(appearance.likelihoods(_flat(seen)) + ODD_LOOK).reshape(prior.shape) - prior)
         is_part = self.atlas.parts > 0
-        return Evidence(shares, prior[is_part].min(axis=0) < prior[~is_part].min(axis=0, initial=np.inf), appearance)
+        inside = prior[is_part].min(axis=0) < prior[~is_part].min(axis=0, initial=np.inf)
+        values, costs, is_inside = (_flat(maps[:, ::STRIDE, ::STRIDE]) for maps in (seen, prior, inside[None]))
+        appearance = self._appearance.adapted(values, _flat(expected), costs, is_inside[0])
+        shares = softmax(-prior)
+        shares *= appearance.likelihoods(_flat(seen)).reshape(prior.shape) + ODD_LOOK
+        shares /= shares.sum(axis=0)
+        return Evidence(shares, inside, appearance)
 
 
 def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ class Window:
 
     def reduce(self, crop: np.ndarray) -> np.ndarray:
         """Each cell's uint8 colour."""
-        return np.array(Image.fromarray(crop).resize(self.shape[::-1], Image.Resampling.BILINEAR, reducing_gap=2))
+        return np.array(Image.fromarray(crop).resize(self.shape[::-1], Image.Resampling.BILINEAR, reducing_gap=1.5))
 
     def pick(self, labels: np.ndarray) -> np.ndarray:
         """The values of a whole picture's labels at the cells' centres."""
