@@ -36,6 +36,8 @@ ADRIFT, AUDIT_EVERY = 0.4, 8
 AUDIT_FIT, AUDIT_GAIN = 0.35, 0.2
 # To overrule them at another place, they must fit at least this well.
 SURE_FIT = 0.75
+# A lead with a lower score is a worse guess than the place where the object was last seen.
+CHANCE = 0.2
 # In pixels. Below it, nothing is left to follow.
 SMALLEST_SIZE = 5.0
 
@@ -79,6 +81,8 @@ class Follower:
                 and lead.score >= (LEARN_WARY if self._wariness > 0 else LEARN) * self._usual
             ):
                 self._learn(scene, lead)
+        elif lead.score < CHANCE:
+            lead = replace(lead, sighting=replace(lead.sighting, pose=self._pose))
         return lead, found
 
     def lead(self, scene: ColourScene) -> Lead:
