@@ -65,7 +65,11 @@ def test_from_the_first_click_to_the_export_with_a_kill_between(faces, page):
         page.wait_for_selector("#obstacle:has-text('not a picture')")
         page.keyboard.press("e")
         page.select_option("select", "csv")
+        (faces / "landmarks.csv").write_text("mine")
         page.click("#export .primary")
+        page.wait_for_selector("output:has-text('taken')")
+        assert (faces / "landmarks.csv").read_text() == "mine"
+        page.get_by_role("button", name="Replace").click()
         page.wait_for_selector("output:has-text('Wrote')")
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
@@ -104,6 +108,41 @@ def test_nothing_shows_as_saved_or_is_accepted_too_early(faces, page):
         page.reload()
         settle(page)
         assert shown_points(page).count(None) == 1
+
+
+def test_keys_close_ups_and_a_second_tab(faces, page):
+    with closing(opened(faces)) as study:
+        edit(study, 0, truth(0), accepted=True)
+    with reviewing(page, faces):
+        settle(page)
+        name, guessed = page.inner_text("#name"), shown_points(page)
+        press(page, "Shift+ArrowRight")
+        assert 0 < shown_points(page)[0][0] - guessed[0][0] < 1
+        press(page, "r")
+        assert shown_points(page) == guessed
+        page.click("#closeup", position={"x": 20, "y": 20})
+        settle(page)
+        assert (np.subtract(shown_points(page)[0], guessed[0]) < -1).all()
+        page.mouse.dblclick(*on_screen(page, np.add(guessed[0], (0, 8))))
+        press(page, "Control+z", "Control+Shift+z", "a")
+        assert shown_points(page)[0] == pytest.approx(np.add(guessed[0], (0, 8)), abs=0.2)
+        page.mouse.click(*on_screen(page, np.add(guessed[2], (0, -8))))
+        page.keyboard.type("nose")
+        press(page, "Enter")
+        assert "Another landmark is called" in page.inner_text("#notice")
+        press(page, "F2", "B", "Enter", "Enter")
+        assert page.locator("#landmarks input").last.input_value() == "B" and shown_points(page)[6]
+        assert page.inner_text("#pictures li:has-text('0.png') .state") == "✓ 1 missing"
+        press(page, "Control+z")
+        assert (page.inner_text("#name"), page.inner_text("#tally")) == (name, "1 of 4 accepted")
+
+        other = page.context.new_page()
+        other.goto(page.url)
+        other.wait_for_selector("#name:not(:empty)")
+        settle(other)
+        press(other, "Enter")
+        page.wait_for_selector("#tally:has-text('2 of 4')")
+        assert page.is_disabled("[data-command=undo]")  # undoing would take back the other tab's work
 
 
 def test_a_click_lands_on_the_pixel_that_it_shows_in_a_large_turned_picture(tmp_path, page):

@@ -34,6 +34,11 @@ def test_each_acceptance_places_the_open_pictures_again(study):
     assert np.array_equal(study.specimens[3].guess.points, before)
 
 
+def test_a_guess_beyond_the_edge_is_accepted_as_missing(study):
+    edit(study, 0, [*truth(0)[:5], (60, 140)], manual=[], accepted=True)
+    assert np.isnan(study.specimens[0].marks.points[:, 0]).tolist() == [False] * 5 + [True]
+
+
 def test_guesses_of_an_outdated_bunch_are_dropped(study):
     edit(study, 0, truth(0), accepted=True)
     placing = Placer(study).place_waiting()

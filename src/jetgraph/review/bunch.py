@@ -67,7 +67,7 @@ class Bunch:
 
 @lru_cache(2 * MAX_MEMBERS)  # a model reuses what an older one made of the very same example
 def _example(picture: Path, marks: Marks) -> Example:
-    """An accepted guess may lie beyond the picture's edge, where an example can have no point."""
+    """Curves and imported guesses may reach beyond the picture's edge, where an example can have no point."""
     points, *curves = (
         np.where(lie_outside(points, marks.size)[:, None], np.nan, points) for points in (marks.points, *marks.curves)
     )

@@ -81,9 +81,10 @@ def export(
     accepted = sum(one.is_accepted for one in chosen)
     absent = sum(not one.is_accepted and not (one.guess and one.guess.found) for one in chosen)
     remarks = {
-        f"Wrote {path}. Pictures: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
-        f"Left out, since they cannot be read: {len(wanted) - len(chosen)}.": len(chosen) < len(wanted),
-        f"Written with missing points, since the object has not been found in them: {absent}.": absent,
+        f"Wrote {path}.": True,
+        f"Pictures: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
+        f"Unreadable, and left out: {len(wanted) - len(chosen)}.": len(chosen) < len(wanted),
+        f"Not found, and written with missing points: {absent}.": absent,
         f"Not yet placed with the latest examples: {waiting}. Export again when they are.": waiting,
         f"It is in pixels, since not all pictures have a scale. Without one: {unscaled}.": 0 < unscaled < len(chosen),
         "It is in pixels: this format cannot hold a scale.": not unscaled and format not in HOLD_SCALE,
@@ -95,7 +96,7 @@ def export(
 
 def _annotation(specimen: Specimen, names: tuple[str, ...], units_per_pixel: float | None) -> Annotation:
     marks, guess, count = specimen.marks, specimen.guess, len(names)
-    blank = Annotation(
+    result = Annotation(
         Path(
             name_in(Path.cwd(), specimen.path)
         ),  # a relative path is written relative to the file, which can then move
@@ -106,11 +107,10 @@ def _annotation(specimen: Specimen, names: tuple[str, ...], units_per_pixel: flo
         manual=marks.manual if marks else np.zeros(count, bool),
         reliability=guess.reliability if guess else 0.0,
     )
-    result = blank
     if guess:  # where the object was not found, points are missing and never guessed
         kept = 1.0 if guess.found else np.nan
         curves = tuple(curve * kept for curve in guess.curves)
-        result = replace(blank, landmarks=guess.points * kept, confidence=guess.confidence * kept, curves=curves)
+        result = replace(result, landmarks=guess.points * kept, confidence=guess.confidence * kept, curves=curves)
     if marks is None:
         return result
     return replace(

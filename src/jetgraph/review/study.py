@@ -96,7 +96,8 @@ class Study:
                 raise NotSaved(str(error)) from error
             for index in range(len(specimens)) if is_reshaped or is_emptied else [edit.picture]:
                 self._set(index, specimens[index])
-            self.faults = self.faults if bunch.digest == self.bunch.digest else []
+            if bunch.digest != self.bunch.digest:
+                self.faults, self._failed_bunch = [], ""
             self.names, self.unlisted, self.bunch = edit.names, unlisted, bunch
             self._revision, self._last_token = self._revision + 1, edit.token
             self.changed.notify_all()
@@ -160,14 +161,16 @@ class Study:
         one = self.specimens[edit.picture]
         if one.size is None:
             raise InputError(one.problem)
-        if lie_outside(edit.points[edit.manual], one.size).any():
+        outside = lie_outside(edit.points, one.size)
+        if outside[edit.manual].any():
             raise InputError(f"{one.name}: a point lies outside the picture; move it inside, or mark it as missing.")
         before = one.marks or Marks(one.size, edit.points, edit.manual)
         latest = max(other.marks.accepted if other.marks else 0 for other in (*self.specimens, *self.unlisted))
         curves = one.guess.curves if one.guess and not before.accepted else before.curves
         marks = replace(
             before,
-            points=np.where((edit.manual | edit.accepted)[:, None], edit.points, np.nan),
+            # Nobody can have checked a guess beyond the picture's edge, so it is accepted as missing.
+            points=np.where(((edit.manual | edit.accepted) & ~outside)[:, None], edit.points, np.nan),
             manual=edit.manual,
             accepted=(before.accepted or latest + 1) if edit.accepted else 0,
             imported=False,

@@ -76,7 +76,7 @@ export function drawPoints(context, points, matrix, selected, radius, labels = [
     }
     context.moveTo(x + 0.2, y);
     context.arc(x, y, 0.2, 0, 2 * Math.PI);
-    outline(context, colour, 1.6);
+    outline(context, colour, 1.9);
     if (n === selected) drawSights(context, x, y, reach * 1.25 + 2);
     if (labels[n] && (n === selected || points.length <= MOST_LABELS))
       drawLabel(context, labels[n], x + reach + 3, y - reach - 1);

@@ -1,6 +1,6 @@
 // The list of landmarks, where they are also named.
 
-import { canEdit, rename } from "./editing.js";
+import { canEdit, isOnPicture, rename } from "./editing.js";
 import { element, notify, write } from "./elements.js";
 import { currentPoints, figure, onRepaint, place, repaint, toneOf } from "./place.js";
 import { names } from "./study.js";
@@ -23,6 +23,7 @@ export function startRenaming() {
 function stateOf({ at, manual, settled, confidence }) {
   if (!at) return [settled ? "missing" : "not placed", "plain"];
   if (settled) return [manual ? "yours" : "accepted", "yours"];
+  if (!isOnPicture(at)) return ["outside", "poor"];
   return [confidence === null ? "placed" : figure(confidence), toneOf(confidence)];
 }
 

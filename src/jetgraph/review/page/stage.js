@@ -67,10 +67,11 @@ function keepFramed(picture, points) {
   if (view.mode === "free" || key === view.key || press) return;
   const whole = framing(canvas, wholeOf(picture), 0.01);
   const box = hasObject && extent(points);
-  const object = box ? framing(canvas, box, OBJECT_MARGIN) : whole;
+  const around = box ? framing(canvas, box, OBJECT_MARGIN) : whole;
+  const object = around.zoom > whole.zoom || points.some(({ at }) => box && at && !isOnPicture(at)) ? around : whole;
   const at = points[place.landmark]?.at;
   const point = at ? { centre: at, zoom: Math.min(POINT_ZOOM * object.zoom, MAX_ZOOM) } : whole;
-  Object.assign(view, { whole, object: object.zoom > whole.zoom ? object : whole, point }[view.mode], {
+  Object.assign(view, { whole, object, point }[view.mode], {
     key,
     picture: picture.id,
   });
