@@ -33,3 +33,10 @@ def test_json_holds_the_whole_solution(tmp_path):
 def test_a_node_without_any_allowed_label_is_named(tmp_path):
     result = solve(tmp_path, node_costs=[[0, 0], [None, None], [0, 0]])
     assert result.status == 2 and "problem.json" in result.err and "data node 'b'" in result.err
+
+
+def test_an_attribute_whose_square_overflows_is_refused(tmp_path):
+    graphs = {"data": {"nodes": [{"id": "a", "size": 1e308}]}, "model": {"nodes": [{"id": 0, "size": 1}]}}
+    (tmp_path / "graphs.json").write_text(json.dumps(graphs))
+    result = run("solve", tmp_path / "graphs.json")
+    assert result.status == 2 and "'size' is too large on data node 'a'" in result.err

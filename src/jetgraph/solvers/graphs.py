@@ -105,7 +105,10 @@ def _distances(ours: Described, theirs: Described, skip: str | None) -> np.ndarr
                 "give it one type."
             )
         else:
-            for component in checks.numbers(values, f"The attribute {key!r}").reshape(len(both), -1).T:
+            vectors = checks.numbers(values, f"The attribute {key!r}").reshape(len(both), -1)
+            for row in np.flatnonzero((np.abs(vectors) > checks.MAX_MAGNITUDE).any(axis=1))[:1]:
+                raise InputError(f"{key!r} is too large on {both[row][0]}; keep it within ±{checks.MAX_MAGNITUDE:g}.")
+            for component in vectors.T:
                 squares += (component[: len(ours), None] - component[len(ours) :]) ** 2
     return np.sqrt(squares)
 
