@@ -1,7 +1,8 @@
 // The study as the server has saved it, the edits that are on their way there, and their history.
 
-// Milliseconds between two questions to the server, while it places pictures and otherwise.
-const BUSY_PAUSE = 100;
+// Milliseconds between two questions to the server: while it places the picture in view, any picture, or none.
+const URGENT_PAUSE = 60;
+const BUSY_PAUSE = 300;
 const IDLE_PAUSE = 1000;
 const STOPPED = "The review has stopped. Run jetgraph review again and use the page that it opens.";
 
@@ -11,6 +12,7 @@ export const study = {
   folder: "",
   names: [],
   pictures: [],
+  bunch: "",
   examples: 0,
   waiting: 0,
   faults: [],
@@ -100,9 +102,15 @@ export async function keepInStep() {
     if (isRefused || (link.pending.length && !link.failure)) continue;
     await new Promise((resolve) => {
       wake = resolve;
-      setTimeout(resolve, study.waiting && !link.failure ? BUSY_PAUSE : IDLE_PAUSE);
+      setTimeout(resolve, pause());
     });
   }
+}
+
+function pause() {
+  if (!study.waiting || link.failure) return IDLE_PAUSE;
+  const { guess, marks, problem } = study.pictures[link.focus] ?? {};
+  return guess?.bunch === study.bunch || marks?.accepted || problem ? BUSY_PAUSE : URGENT_PAUSE;
 }
 
 const summary = () =>
