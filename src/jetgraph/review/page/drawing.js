@@ -56,11 +56,18 @@ export function drawCurves(context, curves, matrix) {
 
 /** Rings, and diamonds for the user's points. They are hollow, so that the very spot stays visible. */
 export function drawPoints(context, points, matrix, selected, radius, labels = []) {
+  const reachOf = (n) => (n === selected ? Math.max(9, radius * 1.5) : radius);
+  // Names go first, so that none hides a point.
+  points.forEach(({ at }, n) => {
+    if (!at || !labels[n] || (n !== selected && points.length > MOST_LABELS)) return;
+    const [x, y] = onCanvas(matrix, at);
+    drawLabel(context, labels[n], x + reachOf(n) + 3, y - reachOf(n) - 1);
+  });
   points.forEach(({ at, manual, settled, confidence }, n) => {
     if (!at) return;
     const [x, y] = onCanvas(matrix, at);
     const colour = styles.getPropertyValue(`--${settled ? "yours" : toneOf(confidence)}`);
-    const reach = n === selected ? Math.max(9, radius * 1.5) : radius;
+    const reach = reachOf(n);
     context.beginPath();
     if (manual) {
       for (const [right, down] of [
@@ -78,8 +85,6 @@ export function drawPoints(context, points, matrix, selected, radius, labels = [
     context.arc(x, y, 0.2, 0, 2 * Math.PI);
     outline(context, colour, 1.9);
     if (n === selected) drawSights(context, x, y, reach * 1.25 + 2);
-    if (labels[n] && (n === selected || points.length <= MOST_LABELS))
-      drawLabel(context, labels[n], x + reach + 3, y - reach - 1);
   });
 }
 
