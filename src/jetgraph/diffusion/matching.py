@@ -73,8 +73,10 @@ def _match(
     positions, alpha = _descend(pair, float(start * to_alpha), (scale[0] * to_alpha, scale[1] * to_alpha), settings)
     score = -total_cost(pair, positions, alpha, BANDS) / len(nodes)
 
-    found, size = (positions + 0.5) / image.zoom - 0.5, alpha / to_alpha
-    target = found.mean(axis=0)
+    found = (positions + 0.5) / image.zoom - 0.5
+    target, size = found.mean(axis=0), alpha / to_alpha
+    if len(nodes) > 1:  # diffusion takes up part of any change of size, so the graph's own size is truer than α
+        size = min(max(float(np.vdot(found, nodes - centre) / ((nodes - centre) ** 2).sum()), scale[0]), scale[1])
     grid = np.full((*graph.present.shape, 2), np.nan)
     displacements = np.zeros_like(grid)
     grid[graph.present], displacements[graph.present] = found, (found - target) / size - (nodes - centre)

@@ -9,7 +9,7 @@ from ..errors import InputError
 class DiffusionSettings:
     """Lengths are in working pixels, in which the object measures about `side`."""
 
-    stiffness: float = 0.004
+    stiffness: float = 0.0005
     """λ of eq. 5, per squared pixel."""
     side: float = 100.0
     """Geometric mean of the box's sides: about what a face fills of the paper's 128 px pictures."""
@@ -25,7 +25,7 @@ class DiffusionSettings:
     """Most tries of each vertex on a level."""
     size_tries: int = 20
     """Changes of size that are tried on a level."""
-    min_score: float = 0.88
+    min_score: float = 0.91
     """Below this, the picture is unknown."""
     min_lead: float = 0.01
     """By how much the best score must beat the second for recognition."""
