@@ -16,6 +16,10 @@ from .results import Match
 
 # With more examples than this, they are left out in this many groups, which bounds the models to be built.
 MAX_FOLDS = 20
+# What a fully reliable picture still counts for in advice, beside 1 more for a hopeless one.
+SETTLED_NEED = 0.2
+# Advice picks among this many of the least reliable pictures, so that its cost grows only with their number.
+MAX_CANDIDATES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,22 +88,28 @@ class Judged(Protocol):
     """What advice needs of a match."""
 
     @property
-    def found(self) -> bool: ...
-    @property
     def reliability(self) -> float: ...
     @property
     def appearance(self) -> np.ndarray | Sequence[float]: ...
 
 
 def advise(matches: Sequence[Judged], count: int = 5) -> list[int]:
-    """The indices of the pictures to mark next, most useful first: poorly explained, and unlike each other."""
-    if not matches:
+    """The indices of the pictures to mark next, most useful first.
+
+    Each is the one that brings an example nearest to the most pictures that are still poorly explained. So the chosen
+    ones are unlike the examples and each other, and a group of odd pictures comes before a single one.
+    """
+    if not matches or count < 1:
         return []
-    need = np.array([1.05 - match.reliability for match in matches])
-    looks = np.array([match.appearance for match in matches], float)
-    nearest, chosen = np.linalg.norm(looks, axis=1) + 1e-9, []
-    for _ in range(min(count, len(matches))):
-        chosen.append(int(np.argmax(need * nearest)))
-        nearest = np.minimum(nearest, np.linalg.norm(looks - looks[chosen[-1]], axis=1) + 1e-9)
-        need[chosen[-1]] = -1
-    return chosen
+    need = np.array([1 + SETTLED_NEED - match.reliability for match in matches])
+    looks = np.array([match.appearance for match in matches], np.float32)
+    lengths = (looks**2).sum(axis=1)  # squared distances from the model
+    candidates = np.argsort(-need, kind="stable")[: max(count, MAX_CANDIDATES)]
+    distances = lengths[candidates, None] + lengths - 2 * looks[candidates] @ looks.T
+    chosen: list[int] = []
+    for _ in range(min(count, len(candidates))):
+        gains = np.maximum(lengths - distances, 0) @ need
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+        lengths = np.minimum(lengths, distances[chosen[-1]])
+    return candidates[chosen].tolist()

@@ -141,7 +141,11 @@ class Model:
         return resample(load_pixels(picture), pose, shape)
 
     def _cutouts(self) -> dict[Example, Cutout]:
-        return dict(zip(self.examples, self._finder.cutouts, strict=True)) if isinstance(self._finder, ElasticFinder) else {}
+        return (
+            dict(zip(self.examples, self._finder.cutouts, strict=True))
+            if isinstance(self._finder, ElasticFinder)
+            else {}
+        )
 
     def _elastic(self, job: str) -> ElasticFinder:
         if not isinstance(self._finder, ElasticFinder):

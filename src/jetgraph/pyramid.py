@@ -15,7 +15,7 @@ class Pyramid:
 
     def __init__(self, grey: np.ndarray) -> None:
         self.shape: tuple[int, int] = grey.shape
-        self._levels = {0: np.require(grey, np.float32, "CW")}
+        self._levels = {0: np.require(grey, np.float32, ["C", "W"])}
 
     def level(self, index: int) -> np.ndarray:
         """The picture halved `index` times. Its pixel p is centred on (p + ½)·2^index − ½."""
@@ -51,7 +51,7 @@ class Pyramid:
 
 
 def resample(pixels: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """`Pyramid.sample` for a picture of any type and channels, which the result keeps. Only the part in view is read."""
+    """`Pyramid.sample` for a picture of any type and channels, which the result keeps."""
     corners = matrix[:2] @ np.array([(0, shape[1], 0, shape[1]), (0, 0, shape[0], shape[0]), (1, 1, 1, 1)])
     margin, last = 2 + 2 * abs(matrix[:2, :2]).max(), np.array(pixels.shape[1::-1]) - 1
     (left, top), (right, bottom) = np.clip([corners.min(1) - margin, corners.max(1) + margin], 0, last).astype(int)

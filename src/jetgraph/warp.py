@@ -1,5 +1,6 @@
 """The smooth map from an example's pixels to a picture's."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ def similarity_matrix(
     source: np.ndarray, target: np.ndarray, scale: float = 1.0, angle: float = 0.0, mirrored: bool = False
 ) -> np.ndarray:
     """The 3×3 map that mirrors left-right, scales and turns about `source`, and moves it to `target`."""
-    cos, sin = scale * np.cos(np.radians(angle)), scale * np.sin(np.radians(angle))
+    cos, sin = scale * math.cos(math.radians(angle)), scale * math.sin(math.radians(angle))
     flip = -1.0 if mirrored else 1.0
     matrix = np.array([[cos * flip, sin, 0.0], [-sin * flip, cos, 0.0], [0.0, 0.0, 1.0]])
     matrix[:2, 2] = target - matrix[:2, :2] @ source
@@ -28,11 +29,11 @@ def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def size_and_angle(matrix: np.ndarray) -> tuple[float, float, bool]:
     """Scale, angle and mirroring of an affine matrix: the inverse of `similarity_matrix`."""
-    (a, b), (c, d) = matrix[:2, :2]
+    (a, b), (c, d) = matrix[:2, :2].tolist()
     determinant = a * d - b * c
     if determinant < 0:
         a, c = -a, -c
-    return float(np.sqrt(abs(determinant))), float(np.degrees(np.arctan2(b - c, a + d))), bool(determinant < 0)
+    return math.sqrt(abs(determinant)), math.degrees(math.atan2(b - c, a + d)), determinant < 0
 
 
 def affine_solver(sources: np.ndarray, weights: np.ndarray) -> np.ndarray:

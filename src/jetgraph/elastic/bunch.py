@@ -10,9 +10,9 @@ from ..errors import InputError
 from ..example import Box, Example, box_corners
 from ..pictures import describe, load_grey, load_pixels
 from ..pyramid import Pyramid
-from ..warp import Warp, affine_solver, similarity_matrix, transform_points
+from ..warp import Warp, similarity_matrix, transform_points
 from .field import OVERHANG, Prior
-from .frame import Grid, Placement, Points, on_picture
+from .frame import Grid, Placement, on_picture
 from .shapes import align_shapes, comparable, fit_similarity, mean_of_known
 from .view import Scene, View, lattice_points
 

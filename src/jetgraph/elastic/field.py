@@ -149,7 +149,7 @@ def _pulls(odds: np.ndarray, shifts: np.ndarray, pixel: float, weight: float, bl
                     bend += excess * bell[0, 2, n]
                 mass, x, xx = mass + level * bell[1, 0, m], x + slope * bell[1, 0, m], xx + bend * bell[1, 0, m]
                 y, xy, yy = y + level * bell[1, 1, m], xy + slope * bell[1, 1, m], yy + level * bell[1, 2, m]
-            share = 1 / max(1.0 + mass, 1e-3)
+            share = 1 / max(1.0 + float(mass), 1e-3)
             mean_x, mean_y = x * share, y * share
             a, b, c = mean_x * mean_x - xx * share, mean_x * mean_y - xy * share, mean_y * mean_y - yy * share
             # Away from a peak the curvature has the wrong sign; its size still tells how far the slope can be trusted.

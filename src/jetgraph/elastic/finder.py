@@ -19,7 +19,7 @@ from .symmetry import mirror_twins
 from .view import Scene
 
 # Below this reliability, a symmetric object is also looked for with the help of its mirror twin.
-TWIN_BELOW = 0.8
+TWIN_BELOW = 0.7
 
 
 class ElasticFinder:
@@ -44,9 +44,9 @@ class ElasticFinder:
         if verdict.reliability < TWIN_BELOW and not mirror and self._symmetric:
             twin = next(self._symmetric.matcher.attempts(scene, plan))
             if twin.found and twin.fit.margin > max(SETTLED, verdict.fit.margin):
-                # The symmetry is a guess, so it cannot make a match confident: this may be a mirror image.
-                trust = min(twin.reliability, max(verdict.reliability, 0.98 * RELIABLE * twin.reliability))
-                return self._symmetric.describe(scene, replace(twin, reliability=trust))
+                # The symmetry is a guess. Where the examples alone suggest a mirror image or nothing, stay unconfident.
+                clarity = max(verdict.clarity if verdict.found else 0, 0.98 * RELIABLE)
+                return self._symmetric.describe(scene, replace(twin, clarity=min(twin.clarity, clarity)))
         return self._graph.describe(scene, [verdict, *attempts][-1])
 
     def find_all(self, grey: np.ndarray, scale: Range | None, angle: Range | None, mirror: bool) -> list[Match]:

@@ -7,27 +7,28 @@ from functools import cached_property
 
 import numpy as np
 
-from ..warp import affine_solver, size_and_angle
+from ..warp import affine_solver, size_and_angle, transform_points
 from .bunch import Bunch
 from .field import Prior
 from .frame import Placement
 from .levels import Detail, Level, cosine, likeness
+from .phase_jets import smooth
 from .shapes import fit_similarity
 from .view import Scene
 
 DETAILS = (
     Detail(resolution=32, spacing=4, reach=4, blurs=(4.0, 2.0, 1.0), rounds=2, chance=0.51),
     Detail(resolution=48, spacing=4, reach=3, blurs=(2.0, 1.0), rounds=2, chance=0.48),
-    Detail(resolution=80, spacing=4, reach=3, blurs=(1.5, 0.7), rounds=1, chance=0.41),
-    Detail(resolution=128, spacing=6, reach=2, blurs=(1.0, 0.5), rounds=1, chance=0.36),
+    Detail(resolution=80, spacing=4, reach=3, blurs=(1.5, 0.7), rounds=1, chance=0.41, weight=1.0),
+    Detail(resolution=128, spacing=6, reach=2, blurs=(1.0, 0.5), rounds=1, chance=0.36, weight=1.0),
 )
 # A level is of no use beyond this many of its pixels to one of the example's or the picture's.
 MAGNIFICATION = 1.7
 # Chance rises by this much for each factor e by which an object has fewer pixels across, or fewer nodes with detail.
 SMALL_SIZE, SMALL_COST = 64.0, 0.1
 FEW_NODES, FEW_COST = 60.0, 0.06
-COPY_HINT = 0.1
-COPY_SHARE = 0.8
+# A rigid fit is tried if this share of the example's detail is found unchanged, and taken if it keeps this much of it.
+COPY_HINT, COPY_SHARE = 0.1, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Fit:
     """1 for equal jets, about 0 for unrelated ones: the mean over the levels."""
     margin: float
     """By how much the score is above what a search through clutter reaches by chance."""
+    bend: float
+    """How far the nodes lie from the affine map on average, in the object's sizes."""
     sums: tuple[np.ndarray, ...]
     """For each level that was scored, see `Nodes.agreement`."""
 
@@ -52,19 +55,17 @@ class Fit:
         """Size, angle and mirroring."""
         return size_and_angle(self.affine)
 
-    @property
-    def strain(self) -> float:
-        """Minus the log of the field's prior probability."""
-        return float(self.code @ self.code) / 2
-
 
 class Fitter:
+    """A fit goes through `start`, `advance` and `finish`, so that poor ones can be dropped early."""
+
     def __init__(self, bunch: Bunch) -> None:
         self.prior = Prior(bunch.extent, [member.placement.field for member in bunch.members])
         self._size = size = float(np.median([member.placement.size for member in bunch.members]))
         self.levels = [Level(detail, self.prior, bunch) for detail in DETAILS[: _usable(size)]]
         self.points = self.levels[0].grid.points.reshape(-1, 2)
         self.weights = self.levels[0].nodes.weights.ravel() + 1e-6
+        self.weights /= self.weights.sum()
         self._solver = affine_solver(self.points, self.weights)
 
     def start(self, scene: Scene, pose: np.ndarray) -> Fit:
@@ -90,18 +91,35 @@ class Fitter:
         places, weights = grid.places(fit.placement).reshape(-1, 2), exact.ravel() + 1e-9
         pose = fit_similarity(grid.points.reshape(-1, 2), places, weights=weights)
         copy = self._fit(scene, rigid, pose, rigid.rest(), [*levels[-2:], levels[-1]], levels)
-        self.dbg = exact.sum(), _exactness(copy).sum()
         if _exactness(copy).sum() < COPY_SHARE * exact.sum():
             return fit
         return replace(copy, margin=max(copy.margin, fit.margin))
 
     def distance(self, fit: Fit, other: Fit) -> float:
         """Between two fits' nodes, on average and in the object's sizes."""
-        distances = np.linalg.norm(fit.nodes - other.nodes, axis=1)
-        return float(distances @ self.weights / (fit.placement.size * self.weights.sum()))
+        return self._mean_distance(fit.nodes, other.nodes) / max(fit.placement.size, 1)
+
+    def likeness_at(self, fit: Fit, points: np.ndarray) -> np.ndarray:
+        """Up to 1: how alike example and picture are around each of N×2 frame points."""
+        level = min(len(fit.sums), 2) - 1
+        local, grid = (
+            cosine(np.array([smooth(sums, 1).sum(axis=-1) for sums in fit.sums[level]])),
+            self.levels[level].grid,
+        )
+        nearest = np.rint((np.nan_to_num(points) - (grid.xs[0], grid.ys[0])) / grid.spacing).astype(int)
+        return local[nearest[:, 1].clip(0, len(grid.ys) - 1), nearest[:, 0].clip(0, len(grid.xs) - 1)]
+
+    def _mean_distance(self, nodes: np.ndarray, others: np.ndarray) -> float:
+        return float(np.hypot(*(nodes - others).T) @ self.weights)
 
     def _fit(
-        self, scene: Scene, prior: Prior, pose: np.ndarray, code: np.ndarray, moving: Sequence[Level], scoring: Sequence[Level]
+        self,
+        scene: Scene,
+        prior: Prior,
+        pose: np.ndarray,
+        code: np.ndarray,
+        moving: Sequence[Level],
+        scoring: Sequence[Level],
     ) -> Fit:
         for level in moving:
             code = level.improve(scene, prior, pose, code)
@@ -114,7 +132,8 @@ class Fitter:
         energies = sums[0][1].sum(axis=-1)
         chance += FEW_COST * math.log(max(FEW_NODES * float((energies**2).sum() / (energies.sum() ** 2 + 1e-12)), 1))
         chance += SMALL_COST * math.log(SMALL_SIZE / max(min(placement.size, self._size, SMALL_SIZE), 1))
-        return Fit(placement, code, nodes, affine, score, score - chance, sums)
+        bend = self._mean_distance(nodes, transform_points(affine, self.points)) / max(placement.size, 1)
+        return Fit(placement, code, nodes, affine, score, score - chance, bend, sums)
 
 
 def _usable(size: float) -> int:

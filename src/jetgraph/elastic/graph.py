@@ -7,9 +7,10 @@ import numpy as np
 
 from ..parallel import parallel_map
 from ..results import Match
-from ..warp import Warp
+from ..warp import Warp, transform_points
 from .bunch import Bunch, Cutout, Member, shares_marks
 from .carrying import Carried, WarpMaker
+from .fitting import Fit
 from .frame import Grid, on_picture
 from .marks import Marks
 from .matcher import Matcher, Verdict
@@ -18,6 +19,8 @@ from .view import Scene
 
 # Nodes across the object in the graph that a match shows.
 SHOWN_NODES = 12
+# Numbers in each half of a match's appearance, and what makes differences in shape count as much as those in look.
+SKETCH, SHAPE_WEIGHT = 32, 10.0
 
 
 class BunchGraph:
@@ -43,11 +46,10 @@ class BunchGraph:
     def describe(self, scene: Scene, verdict: Verdict) -> Match:
         # Without landmarks the pose is the answer, and worth a closer look.
         fit = verdict.fit if len(self._bunch.marks) else self.matcher.fitter.straighten(scene, verdict.fit)
-        shifts, fits = self._marks.shifts(scene, fit.placement)
+        shifts, variances = self._marks.shifts(scene, fit.placement)
         warps = tuple(make(fit.placement, shifts) for make in self._warp_makers)
         landmarks = self._landmarks.places(fit.placement, shifts)
-        global dbg
-        dbg = self, verdict, fits
+        sure = _sureness(self.matcher.fitter.likeness_at(fit, self._bunch.marks), variances)
         return Match(
             verdict.found,
             verdict.fit.score,
@@ -56,11 +58,31 @@ class BunchGraph:
             self.members[0].cutout.box,
             grid=self._grid.places(fit.placement) + self._hidden,
             landmarks=landmarks,
-            confidence=np.where(on_picture(landmarks, scene.shape), verdict.reliability, 0),
+            confidence=np.where(on_picture(landmarks, scene.shape), verdict.reliability * sure, 0),
             curves=tuple(curve.places(fit.placement, shifts) for curve in self._curves),
             warps=warps,
-            appearance=fit.placement.field[:, :4, :4].ravel(),
+            appearance=self._appearance(scene, fit),
         )
+
+    def _appearance(self, scene: Scene, fit: Fit) -> np.ndarray:
+        """The nodes' departures from the mean shape and the mean jets, each folded into a few numbers."""
+        fitter = self.matcher.fitter
+        upright = np.linalg.inv(fit_similarity(fitter.points, fit.nodes, weights=fitter.weights))
+        shape = (transform_points(upright, fit.nodes) - fitter.points) * np.sqrt(fitter.weights)[:, None]
+        return np.concatenate(
+            [SHAPE_WEIGHT * _sketch(shape), _sketch(fitter.levels[0].departure(scene, fit.placement))]
+        )
+
+
+def _sureness(likeness: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """About the chance that a landmark of a sound match lies within 3% of the shape's diagonal (a logistic fit)."""
+    return 1 / (1 + (variances + 0.016) * np.exp(1.65 - 2.5 * likeness))
+
+
+def _sketch(values: np.ndarray) -> np.ndarray:
+    """Sums with fixed random signs, which keep distances between vectors about as they are."""
+    rng = np.random.default_rng(0)
+    return np.bincount(rng.integers(0, SKETCH, values.size), values.ravel() * rng.choice((-1, 1), values.size), SKETCH)
 
 
 def _gather(cutouts: Sequence[Cutout]) -> Bunch:

@@ -18,6 +18,7 @@ SHARPNESS = 8.0
 # The chance that a node shows nothing of the object, so that it cannot pull without limit.
 OUTLIERS = 0.05
 
+# Which of a jet's values belong together: the phases of each of four orientations, and the magnitudes.
 _GROUPS = np.eye(5)[[4] * 8 + [0, 1, 2, 3] * 2]
 
 
@@ -42,6 +43,8 @@ class Detail:
 
 
 class Level:
+    """A grid of nodes over the frame, at one resolution."""
+
     def __init__(self, detail: Detail, prior: Prior, bunch: Bunch) -> None:
         self.detail = detail
         pixel, count = 1 / detail.resolution, detail.spacing // JET_STEP
@@ -80,6 +83,10 @@ class Level:
         """See `Nodes.agreement`."""
         jets = self._jets(scene, placement)
         return self.nodes.agreement(self.nodes.chosen(jets, True), jets)
+
+    def departure(self, scene: Scene, placement: Placement) -> np.ndarray:
+        """See `Nodes.departure`."""
+        return self.nodes.departure(self._jets(scene, placement))
 
 
 def cosine(sums: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ import numpy as np
 from .bunch import Bunch
 from .field import TERMS, Prior
 from .frame import Placement, Points, on_picture
-from .levels import cosine
 from .nodes import JET_STEP, Nodes
 from .phase_jets import WAVELETS, phase_jets
 from .view import Scene
@@ -16,9 +15,11 @@ MAGNIFICATION = 1.2
 # In those pixels: the standard deviation of a landmark's window, and how far it looks.
 WINDOW = 4.5
 REACH = 6
+# Jets along a window's side.
 COUNT = 7
 # In the object's units: how far a landmark is expected from where the field puts it.
 FREEDOM = 0.012
+# A shift's odds grow by a factor e for each 1 / SHARPNESS of similarity.
 SHARPNESS = 25.0
 # In the object's units: how far a landmark's shift carries its surroundings along.
 CARRY = 0.03
@@ -27,11 +28,16 @@ MAX_LOOKING = 128
 
 
 class Marks:
+    """A window of fine jets about each landmark. Without landmarks it shifts nothing."""
+
     def __init__(self, prior: Prior, bunch: Bunch) -> None:
         self._prior, self._anchors = prior, _spread_out(bunch.marks[~np.isnan(bunch.marks[:, 0])], MAX_LOOKING)
+        self._count = len(bunch.marks)
+        # The small diagonal lets landmarks that nearly coincide disagree.
         self._unmix = np.linalg.inv(_closeness(self._anchors, self._anchors) + 0.05 * np.eye(len(self._anchors)))
         if not len(self._anchors):
             return
+        self._nearest = abs((bunch.marks @ (1, 1j))[:, None] - self._anchors @ (1, 1j)).argmin(axis=1)
         size = float(np.median([member.placement.size for member in bunch.members]))
         self._pixel = 1 / min(RESOLUTION, MAGNIFICATION * size)
         inner = JET_STEP * (np.arange(COUNT) - COUNT // 2)
@@ -63,18 +69,20 @@ class Marks:
         return phase_jets(pixels.reshape(-1, pixels.shape[-1]), scene.contrast)
 
     def shifts(self, scene: Scene, placement: Placement) -> tuple[np.ndarray, np.ndarray]:
-        """How far each landmark lies from where the field puts it, in the picture; and how well it fits, up to 1."""
+        """How far the landmarks that look lie from where the field puts them, in the picture. And for every landmark,
+        the share of its variance that is left: near 0 on a corner, ½ on an edge, 1 where nothing is recognised.
+        """
         if not len(self._anchors):
-            return np.empty((0, 2)), np.empty(0)
+            return np.empty((0, 2)), np.ones(self._count)
         jets, steps = self._jets(scene, placement), np.arange(-REACH, REACH + 1) * self._pixel
         mine = self._nodes.chosen(jets, False)
         similarities = self._nodes.similarities(mine, jets)[:, 0, : len(steps) ** 2].reshape(-1, len(steps), len(steps))
         odds = np.exp(SHARPNESS * similarities.astype(float) - 0.5 * (steps**2 + steps[:, None] ** 2) / FREEDOM**2)
         odds /= odds.sum(axis=(1, 2), keepdims=True)
-        moved = self._anchors + np.stack([odds.sum(axis=1) @ steps, odds.sum(axis=2) @ steps], axis=-1)
-        shifts = Points.of(self._prior, moved).places(placement) - self._points.places(placement)
-        self.dbg = odds, similarities, moved - self._anchors
-        return shifts, (odds * similarities).sum(axis=(1, 2))
+        moves = np.stack([odds.sum(axis=1) @ steps, odds.sum(axis=2) @ steps], axis=-1)
+        shifts = Points.of(self._prior, self._anchors + moves).places(placement) - self._points.places(placement)
+        variances = (odds * (steps**2 + steps[:, None] ** 2)).sum(axis=(1, 2)) - (moves**2).sum(axis=1)
+        return shifts, variances[self._nearest] / (2 * FREEDOM**2)
 
     def carrier(self, points: np.ndarray) -> np.ndarray:
         """N × landmarks: times `shifts`, it gives the shifts of N frame points."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..warp import size_and_angle, transform_points
+from ..warp import size_and_angle
 from .bunch import Bunch
 from .fitting import Fit, Fitter
 from .frame import Placement
@@ -33,10 +33,14 @@ WIDENING_COST = 0.05
 SETTLED = 0.06
 # A match is confident from this on.
 CONFIDENT = 0.1
+# Fits that had to bend far are more often wrong: the margin that a unit of `Fit.bend` costs, and the usual bend.
+BEND_COST, USUAL_BEND = 2.0, 0.03
 # A lead of this much over another way to fit the same object leaves no doubt.
 CLEAR_LEAD = 0.05
 # A fit that is not allowed, and this many times further above chance, is what the picture really shows.
 OUTCLASSED = 3.0
+# What is not found is never confident.
+NOT_FOUND_SHARE = 0.4
 # Of two specimens, neither is the answer; a much weaker second is more likely clutter. Its margin as a share of the
 # first's, and what that leaves of the reliability.
 SECOND_SPECIMEN = (0.3, 0.7), (1.0, 0.4)
@@ -54,12 +58,19 @@ MAX_INSTANCES = 1000
 class Verdict:
     fit: Fit
     found: bool
-    reliability: float
+    trust: float
+    """From 0 to 1, by the fit alone."""
+    clarity: float = 1.0
+    """What rivals leave of that."""
+
+    @property
+    def reliability(self) -> float:
+        return self.trust * self.clarity * (1 if self.found else NOT_FOUND_SHARE)
 
 
 class Matcher:
     def __init__(self, bunch: Bunch) -> None:
-        self.fitter, self._extent = Fitter(bunch), np.array(bunch.extent)
+        self.fitter, self._extent = Fitter(bunch), bunch.extent
         self._scout = Scout(self.fitter.prior, bunch)
 
     def attempts(self, scene: Scene, plan: Plan) -> Iterator[Verdict]:
@@ -68,7 +79,7 @@ class Matcher:
             best, *others = self._judge(fits, plan)
             second = max((other.fit.margin for other in others if other.found), default=0)
             rivalry = second / min(best.fit.margin, 2 * CONFIDENT) if second else 0
-            yield replace(best, reliability=best.reliability * float(np.interp(rivalry, *SECOND_SPECIMEN)))
+            yield replace(best, clarity=best.clarity * float(np.interp(rivalry, *SECOND_SPECIMEN)))
 
     def find_all(self, scene: Scene, plan: Plan) -> list[Verdict]:
         *_, fits = self._search(scene, plan)
@@ -87,7 +98,7 @@ class Matcher:
 
     def refine(self, scene: Scene, pose: np.ndarray) -> Verdict:
         fit = self._complete(scene, self.fitter.start(scene, pose))
-        return Verdict(fit, fit.margin > 0, _trust(fit.margin))
+        return Verdict(fit, fit.margin > 0, _trust(fit.margin, fit.bend))
 
     def place(self, view: View) -> Placement:
         """Where the frame lies on another example, which may be turned, but has about its box's place and size."""
@@ -104,11 +115,11 @@ class Matcher:
         fits: list[Fit] = []
         for search in plan.searches:
             fits += self._contest(scene, self._scout.peaks(scene, search, PEAKS))
-            leader = max(fits, key=lambda fit: plan_margin(fit, plan))
+            leader = max(fits, key=lambda fit: _standing(fit, plan))
             if leader.margin > 0:
                 fits += self._rivals(scene, leader, fits)
             yield fits
-            if max(plan_margin(fit, plan) if plan.allows(*fit.pose) else -1 for fit in fits) > SETTLED:
+            if max(_standing(fit, plan) if plan.allows(*fit.pose) else -1 for fit in fits) > SETTLED:
                 break
 
     def _contest(self, scene: Scene, peaks: Sequence[Peak]) -> list[Fit]:
@@ -116,8 +127,10 @@ class Matcher:
         fits = [fitter.start(scene, peaks[0].pose)]
         for peak in peaks[1:]:
             leader = max(fits, key=lambda fit: fit.margin)
-            share = np.interp(leader.margin, *PEAK_SHARES)
-            if not self._overlap(peak.pose, leader.affine) and all(self._overlap(f.affine, leader.affine) for f in fits):
+            share = float(np.interp(leader.margin, *PEAK_SHARES))
+            if not self._overlap(peak.pose, leader.affine) and all(
+                self._overlap(f.affine, leader.affine) for f in fits
+            ):
                 share = min(share, SECOND_SHARE)
             if peak.score > share * peaks[0].score:
                 fits.append(fitter.start(scene, peak.pose))
@@ -172,7 +185,7 @@ class Matcher:
 
     def _judge(self, fits: Sequence[Fit], plan: Plan) -> list[Verdict]:
         """One verdict for each place that has an allowed fit, those found first. At least one."""
-        margins = {fit: plan_margin(fit, plan) for fit in fits}
+        margins = {fit: _standing(fit, plan) for fit in fits}
         ranked = sorted(fits, key=lambda fit: -margins[fit])
         allowed = dict.fromkeys(fit for fit in ranked if plan.allows(*fit.pose))
         verdicts: list[Verdict] = []
@@ -184,22 +197,25 @@ class Matcher:
             # An allowed rival makes the answer ambiguous. One that is ruled out matters only if it is the better one.
             lead = margins[fit] - max((margins[other] for other in others if other in allowed), default=-1)
             banned = max((other.margin for other in others if other not in allowed), default=-1)
-            doubt = min(
+            clarity = min(
                 np.interp(lead, (0, CLEAR_LEAD), (0.6, 1)),
                 np.interp(banned - fit.margin, (0, 2 * CLEAR_LEAD), (1, 0.3)),
             )
             found = margins[fit] > 0 and banned < max(OUTCLASSED * fit.margin, fit.margin + 4 * CLEAR_LEAD)
-            verdicts.append(Verdict(fit, found, _trust(margins[fit]) * float(doubt) * (1 if found else 0.5)))
+            verdicts.append(Verdict(fit, found, _trust(margins[fit], fit.bend), float(clarity)))
         return sorted(verdicts, key=lambda verdict: not verdict.found) or [Verdict(ranked[0], False, 0.0)]
 
     def _overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
-        """Whether most of the smaller object's box lies in the larger one's."""
+        """Whether most of the smaller object's box lies in the larger one's. A turned box counts by its spread."""
         inner, outer = sorted((pose, other), key=_size)
-        if math.dist(pose[:2, 2], other[:2, 2]) > math.hypot(*self._extent) * _size(outer) / 2 or _size(outer) < 1:
-            return False
-        points = transform_points(np.linalg.inv(outer) @ inner, self.fitter.points)
-        inside = (abs(points) <= self._extent / 2).all(axis=1)
-        return bool(inside @ self.fitter.weights > OVERLAP * self.fitter.weights.sum())
+        (a, b, x), (c, d, y) = outer[:2].tolist()
+        (p, q, inner_x), (r, s, inner_y) = inner[:2].tolist()
+        share, determinant, (width, height) = 1.0, a * d - b * c or 1e-12, self._extent
+        for (u, v), side in zip(((d, -b), (-c, a)), self._extent, strict=True):
+            span = math.hypot((u * p + v * r) * width, (u * q + v * s) * height) / abs(determinant) + 1e-12
+            offset = abs((u * (inner_x - x) + v * (inner_y - y)) / determinant)
+            share *= max(min(span, side, (span + side) / 2 - offset), 0) / min(span, side)
+        return share > OVERLAP
 
     def _alike(self, pose: np.ndarray, other: np.ndarray) -> bool:
         """Whether a fit from one pose would end at the other."""
@@ -211,7 +227,7 @@ class Matcher:
         )
 
 
-def plan_margin(fit: Fit, plan: Plan) -> float:
+def _standing(fit: Fit, plan: Plan) -> float:
     return fit.margin - (0 if plan.searches[0].holds(*fit.pose) else WIDENING_COST)
 
 
@@ -219,6 +235,8 @@ def _size(pose: np.ndarray) -> float:
     return math.sqrt(abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]))
 
 
-def _trust(margin: float) -> float:
-    """½ at `CONFIDENT`."""
-    return 1 / (1 + math.exp(2 * (1 - margin / CONFIDENT)))
+def _trust(margin: float, bend: float) -> float:
+    """½ for a margin of `CONFIDENT` with the usual bend."""
+    return 1 / (
+        1 + math.exp(2 * (CONFIDENT - margin + BEND_COST * (max(bend, USUAL_BEND / 2) - USUAL_BEND)) / CONFIDENT)
+    )

@@ -12,7 +12,7 @@ from .phase_jets import smooth
 JET_STEP = 2
 # An example's share of a node falls with this power of its squared difference from the picture. Examples that fit
 # about equally are averaged, which cancels their marking errors.
-CHOICE, LONE_CHOICE = 3.0, 0.7
+CHOICE, LONE_CHOICE = 2.0, 0.4
 # Share of a jet's squared length that counts against it, so that nodes are not simply drawn to strong structure.
 RESTRAINT = 0.25
 
@@ -30,11 +30,12 @@ class Nodes:
         self.count, self.pitch, self.reach = count, pitch, reach
         self.shape = weights[0].shape[0] // count, weights[0].shape[1] // count
         ys, xs = (reach + (pitch * np.arange(n)[:, None] + JET_STEP * np.arange(count)).ravel() for n in self.shape)
+        self._at = ys[:, None], xs
         self._weights = (np.mean(weights, axis=0) / count**2).astype(np.float32)
         self.weights = self._weights.reshape(self.shape[0], count, -1, count).sum(axis=(1, 3))
         self._jets = np.empty((len(weights), *self._weights.shape, LANES), np.float32)
         for mine, given, weight in zip(self._jets, jets, weights, strict=True):
-            mine[:] = given[ys[:, None], xs] * (weight[..., None] / count**2)
+            mine[:] = given[self._at] * (weight[..., None] / count**2)
 
     def chosen(self, jets: np.ndarray, neighbourly: bool) -> np.ndarray:
         """The examples' jets, mixed at each node in favour of those most like the picture there, or also around it."""
@@ -61,9 +62,16 @@ class Nodes:
         _agreement(mine, self._weights, jets, self.count, self.pitch, self.reach, sums)
         return sums
 
+    def departure(self, jets: np.ndarray) -> np.ndarray:
+        """The picture's jets less the examples' mean ones, scaled to a length that does not grow with their number."""
+        weights = self._weights[..., None]
+        return (jets[self._at] * weights - self._jets.mean(axis=0)) / np.sqrt(weights * weights.sum() + 1e-12)
+
 
 @kernel
-def _misses(bunch: np.ndarray, weights: np.ndarray, jets: np.ndarray, count: int, pitch: int, reach: int, out: np.ndarray) -> None:
+def _misses(
+    bunch: np.ndarray, weights: np.ndarray, jets: np.ndarray, count: int, pitch: int, reach: int, out: np.ndarray
+) -> None:
     width = bunch.shape[2]
     for e in range(len(bunch)):
         for i in range(out.shape[0]):

@@ -13,7 +13,6 @@ from .jets import box_mean
 
 # One broad band with a wavelength of 4.5 pixels; other bands come from resampling the picture.
 WAVELETS = BandFilter.design(2 * np.pi / 4.5, sigma=2.4, reach=2.3)
-EDGES_END = 12
 
 # A jet is scaled to unit length, unless it is weak beside the jets within SURROUND steps or the picture's contrast.
 SURROUND = 4

@@ -10,7 +10,7 @@ from ..kernels import kernel
 from ..lanes import LANES, broadcast, load, splat, sqrt, store, total
 from ..parallel import imap
 from ..warp import similarity_matrix, transform_points
-from .phase_jets import EDGES_END, SURROUND, WAVELETS, phase_jets, smooth
+from .phase_jets import SURROUND, WAVELETS, phase_jets, smooth
 from .view import Scene, View, lattice_points
 
 # Lattice steps across an object. Templates have a node at every second one.
@@ -20,12 +20,12 @@ SIZE_STEP = 2 ** (1 / 4)
 ANGLE_STEP = 15.0
 # Patch pixels to a lattice step.
 STRIDE = 2
-# The magnitudes and the signed edges of each jet are compared.
-PLANES = EDGES_END
+# Of each jet, the magnitudes and the odd responses of four orientations are compared; this is what each counts for.
+EMPHASIS = np.array([1.4, 0] * 4 + [1.5] * 4 + [0] * 4, np.float32)
+KEPT = np.flatnonzero(EMPHASIS)
+PLANES = len(KEPT)
 # Share of a neighbourhood's mean magnitudes that is removed: long edges are everywhere and would outvote the detail.
 WHITENING = np.array([0.8] * 8 + [0] * 8, np.float32)
-# What each value of a jet counts for.
-EMPHASIS = np.array([1] * 8 + [1.5] * 4 + [0] * 4, np.float32)
 # Added to a window's energy, as a share of the template's, so that faint windows cannot score high.
 FAINT = 0.1
 # Lattice steps along a tile's side; it bounds the memory that a large picture needs.
@@ -45,7 +45,7 @@ class Template:
     nodes: np.ndarray
     """N×2 integer (x, y) lattice steps from the centre."""
     weights: np.ndarray
-    """N×13: each node's jet times its coverage, then the coverage. The jets have unit length together."""
+    """N×9: each node's jet times its coverage, then the coverage. The jets have unit length together."""
     energy: float
     steps: int = STEPS
 
@@ -63,7 +63,9 @@ class Template:
         jets, coverage = planes[:PLANES, :side:2, :side:2][:, used].T, coverage[used][:, None]
         energy = float((coverage * jets**2).sum()) + 1e-12
         weights = np.hstack([jets * coverage / math.sqrt(energy), coverage])
-        return cls(angle, mirrored, nodes[used].astype(np.int64), np.ascontiguousarray(weights, np.float32), energy, steps)
+        return cls(
+            angle, mirrored, nodes[used].astype(np.int64), np.ascontiguousarray(weights, np.float32), energy, steps
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +168,7 @@ def _fill_planes(
         for k in range(PLANES):
             line = planes[k, i + margin, margin:]
             for j in range(columns):
-                line[j] = around[i, j, k]
+                line[j] = around[i, j, KEPT[k]]
 
 
 @kernel
