@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .elastic.bunch import Cutout
+from .elastic.cutout import Cutout
 from .elastic.finder import ElasticFinder
 from .elastic.ranges import Range, checked_range
 from .errors import InputError
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 METHODS = ("elastic", "diffusion")
 
-# Each example takes about a megabyte, and beyond a few dozen another one adds next to nothing.
-MAX_EXAMPLES = 1000
+# Each example takes a few megabytes, and beyond a few dozen another one adds next to nothing.
+MAX_EXAMPLES = 500
 
 
 class Model:

@@ -19,16 +19,12 @@ FIELD_SIZE = 2 * TERMS * TERMS
 
 # The cosines reach this far beyond the object, so that they need not be flat on its outline.
 OVERHANG = 0.2
-# Standard deviations, in the object's units: of place, size and angle about a pose; of stretch and shear; of bending.
-POSE_SPREAD = 0.2
-STRETCH_SPREAD = 0.1
-BEND_SPREAD = 0.05
-TURN_SPREAD = 0.08
+# Standard deviations, in the object's units: of place, size and angle about a pose; of stretch and shear; of bending
+# (roughly); and of a turn in depth, which moves a round object's middle and leaves its outline.
+POSE_SPREAD, STRETCH_SPREAD, BEND_SPREAD, TURN_SPREAD = 0.2, 0.1, 0.1, 0.08
 # Bending at wave numbers above 1 / BEND_LENGTH falls with this power.
 BEND_LENGTH = 0.3
 BEND_POWER = 2.0
-# How far a bunch's own differences in shape are expected again.
-SHAPE_SPREAD = 1.0
 # In the object's units: how closely a field follows marked points.
 MARK_NOISE = 0.003
 # Conjugate-gradient steps for one Newton step.
@@ -36,6 +32,9 @@ SOLVER_STEPS = 16
 
 IDENTITY = np.zeros((2, TERMS, TERMS))
 IDENTITY[0, 0, 1] = IDENTITY[1, 1, 0] = 1
+# 1 at the centre, and falling faster along x than along y.
+DOME = np.zeros((TERMS, TERMS))
+DOME[0, 0], DOME[0, 3], DOME[3, 0], DOME[3, 3] = 0.1, -0.5, -0.15, 0.25
 
 
 class NodeTerms(NamedTuple):
@@ -56,16 +55,13 @@ class Prior:
         self._widths = np.array(extent) + 2 * OVERHANG
         across, down = (np.pi * np.maximum(np.arange(TERMS) - 1, 0) / width for width in self._widths)
         bending = (1 + BEND_LENGTH**2 * (across**2 + down[:, None] ** 2)) ** (-BEND_POWER / 2)
-        bending[1] = bending[:, 1] = 0
-        spread = BEND_SPREAD * bending / np.linalg.norm(bending) * 2
+        bending[1] = bending[:, 1] = 0  # these are the coordinates, not cosines
+        spread = BEND_SPREAD * bending / np.linalg.norm(bending)
         spread[0, 0], spread[0, 1], spread[1, 0] = POSE_SPREAD, STRETCH_SPREAD, STRETCH_SPREAD
         self.spreads = np.tile(spread.ravel(), 2).astype(np.float32)
-        turn = np.stack([IDENTITY[1], -IDENTITY[0]])
-        modes = [POSE_SPREAD * IDENTITY, POSE_SPREAD * turn]
-        dome = np.zeros((TERMS, TERMS))
-        dome[0, 0], dome[0, 3], dome[3, 0], dome[3, 3] = 0.1, -0.5, -0.15, 0.25
-        modes += [TURN_SPREAD * np.stack([dome, 0 * dome]), TURN_SPREAD * np.stack([0 * dome, dome.T])]
-        modes += [shape * SHAPE_SPREAD / np.sqrt(len(shapes)) for shape in shapes if len(shapes) > 1]
+        modes = [POSE_SPREAD * IDENTITY, POSE_SPREAD * np.stack([IDENTITY[1], -IDENTITY[0]])]
+        modes += [TURN_SPREAD * np.stack([DOME, 0 * DOME]), TURN_SPREAD * np.stack([0 * DOME, DOME.T])]
+        modes += [shape / np.sqrt(len(shapes)) for shape in shapes if len(shapes) > 1]
         self.modes = np.array(modes, np.float32).reshape(-1, FIELD_SIZE)
 
     def rigid(self) -> "Prior":

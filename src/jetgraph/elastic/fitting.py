@@ -19,14 +19,16 @@ from .view import Scene
 DETAILS = (
     Detail(resolution=32, spacing=4, reach=4, blurs=(4.0, 2.0, 1.0), rounds=2, chance=0.51),
     Detail(resolution=48, spacing=4, reach=3, blurs=(2.0, 1.0), rounds=2, chance=0.48),
-    Detail(resolution=80, spacing=4, reach=3, blurs=(1.5, 0.7), rounds=1, chance=0.41, weight=1.0),
-    Detail(resolution=128, spacing=6, reach=2, blurs=(1.0, 0.5), rounds=1, chance=0.36, weight=1.0),
+    Detail(resolution=80, spacing=4, reach=3, blurs=(1.5, 0.7), rounds=1, chance=0.41, weight=0.6),
+    Detail(resolution=128, spacing=6, reach=2, blurs=(1.0, 0.5), rounds=1, chance=0.36, weight=0.6),
 )
 # A level is of no use beyond this many of its pixels to one of the example's or the picture's.
 MAGNIFICATION = 1.7
 # Chance rises by this much for each factor e by which an object has fewer pixels across, or fewer nodes with detail.
 SMALL_SIZE, SMALL_COST = 64.0, 0.1
 FEW_NODES, FEW_COST = 60.0, 0.06
+# Share of the smaller of two objects beyond which they are one.
+OVERLAP = 0.5
 # A rigid fit is tried if this share of the example's detail is found unchanged, and taken if it keeps this much of it.
 COPY_HINT, COPY_SHARE = 0.1, 0.8
 
@@ -60,6 +62,7 @@ class Fitter:
     """A fit goes through `start`, `advance` and `finish`, so that poor ones can be dropped early."""
 
     def __init__(self, bunch: Bunch) -> None:
+        self._extent = bunch.extent
         self.prior = Prior(bunch.extent, [member.placement.field for member in bunch.members])
         self._size = size = float(np.median([member.placement.size for member in bunch.members]))
         self.levels = [Level(detail, self.prior, bunch) for detail in DETAILS[: _usable(size)]]
@@ -99,6 +102,18 @@ class Fitter:
         """Between two fits' nodes, on average and in the object's sizes."""
         return self._mean_distance(fit.nodes, other.nodes) / max(fit.placement.size, 1)
 
+    def overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
+        """Whether most of the smaller object's box lies in the larger one's. A turned box counts by its spread."""
+        inner, outer = sorted((pose, other), key=_size)
+        (a, b, x), (c, d, y) = outer[:2].tolist()
+        (p, q, inner_x), (r, s, inner_y) = inner[:2].tolist()
+        share, determinant, (width, height) = 1.0, a * d - b * c or 1e-12, self._extent
+        for (u, v), side in zip(((d, -b), (-c, a)), self._extent, strict=True):
+            span = math.hypot((u * p + v * r) * width, (u * q + v * s) * height) / abs(determinant) + 1e-12
+            offset = abs((u * (inner_x - x) + v * (inner_y - y)) / determinant)
+            share *= max(min(span, side, (span + side) / 2 - offset), 0) / min(span, side)
+        return share > OVERLAP
+
     def likeness_at(self, fit: Fit, points: np.ndarray) -> np.ndarray:
         """Up to 1: how alike example and picture are around each of N×2 frame points."""
         level = min(len(fit.sums), 2) - 1
@@ -134,6 +149,10 @@ class Fitter:
         chance += SMALL_COST * math.log(SMALL_SIZE / max(min(placement.size, self._size, SMALL_SIZE), 1))
         bend = self._mean_distance(nodes, transform_points(affine, self.points)) / max(placement.size, 1)
         return Fit(placement, code, nodes, affine, score, score - chance, bend, sums)
+
+
+def _size(pose: np.ndarray) -> float:
+    return size_and_angle(pose)[0]
 
 
 def _usable(size: float) -> int:

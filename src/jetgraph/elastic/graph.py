@@ -8,13 +8,15 @@ import numpy as np
 from ..parallel import parallel_map
 from ..results import Match
 from ..warp import Warp, transform_points
-from .bunch import Bunch, Cutout, Member, shares_marks
+from .bunch import Bunch, Member, shares_marks
 from .carrying import Carried, WarpMaker
+from .cutout import Cutout
 from .fitting import Fit
 from .frame import Grid, on_picture
 from .marks import Marks
-from .matcher import Matcher, Verdict
+from .matcher import Matcher
 from .shapes import fit_similarity, mean_of_known
+from .verdicts import Verdict
 from .view import Scene
 
 # Nodes across the object in the graph that a match shows.
@@ -38,10 +40,11 @@ class BunchGraph:
         self._grid = Grid.of(prior, rows, columns, 1 / SHOWN_NODES)
         self._hidden = np.where(self.members[0].coverage(self._grid, bunch.extent) < 0.05, np.nan, 0)[..., None]
 
-    def pose_of(self, warp: Warp) -> np.ndarray:
-        """The frame's pose that comes nearest to a warp from the first example."""
-        nodes = warp(self._grid.places(self.members[0].in_example))
-        return fit_similarity(self._grid.points.reshape(-1, 2), nodes.reshape(-1, 2))
+    def refine(self, scene: Scene, start: Warp) -> Match:
+        """The match near a rough warp from the first example."""
+        nodes = start(self._grid.places(self.members[0].in_example))
+        pose = fit_similarity(self._grid.points.reshape(-1, 2), nodes.reshape(-1, 2))
+        return self.describe(scene, self.matcher.refine(scene, pose))
 
     def describe(self, scene: Scene, verdict: Verdict) -> Match:
         # Without landmarks the pose is the answer, and worth a closer look.
@@ -83,6 +86,25 @@ def _sketch(values: np.ndarray) -> np.ndarray:
     """Sums with fixed random signs, which keep distances between vectors about as they are."""
     rng = np.random.default_rng(0)
     return np.bincount(rng.integers(0, SKETCH, values.size), values.ravel() * rng.choice((-1, 1), values.size), SKETCH)
+
+
+def fill_gaps(cutouts: Sequence[Cutout]) -> list[Cutout]:
+    """The examples, with each missing landmark placed from an example that has it, so that they line up there too."""
+    filled = list(cutouts)
+    gaps = [np.isnan(cutout.points[:, 0]) for cutout in cutouts]
+    for donor in sorted(cutouts, key=lambda cutout: np.isnan(cutout.points).sum()):
+        graph, offered = None, ~np.isnan(donor.points[:, 0])
+        for n, cutout in enumerate(filled):
+            if not (gaps[n].any() and shares_marks(donor, cutout) and (gaps[n] & offered).any()):
+                continue
+            graph, scene = graph or BunchGraph([donor]), cutout.view.scene
+            rough = Warp(np.linalg.inv(cutout.to_example) @ fit_similarity(donor.points, cutout.points))
+            match = graph.refine(scene, rough)
+            if match.found:
+                placed = transform_points(cutout.to_example, match.landmarks)
+                filled[n] = replace(cutout, points=np.where(gaps[n][:, None], placed, cutout.points))
+            gaps[n] &= ~offered
+    return filled
 
 
 def _gather(cutouts: Sequence[Cutout]) -> Bunch:

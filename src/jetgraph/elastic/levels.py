@@ -16,7 +16,7 @@ from .view import Scene
 # A shift's odds grow by a factor e for each 1 / SHARPNESS of similarity.
 SHARPNESS = 8.0
 # The chance that a node shows nothing of the object, so that it cannot pull without limit.
-OUTLIERS = 0.05
+OUTLIERS = 0.15
 
 # Which of a jet's values belong together: the phases of each of four orientations, and the magnitudes.
 _GROUPS = np.eye(5)[[4] * 8 + [0, 1, 2, 3] * 2]

@@ -20,6 +20,7 @@ DAMPING = 0.5
 FLOOR = 0.16
 # Share of the magnitudes' mean that is removed, so that unrelated jets have a small product.
 ISOTROPY = 0.7
+# Of the magnitudes against the phases.
 MAGNITUDE_WEIGHT = 1.5
 
 _arrange = shuffler([*range(0, LANES, 2), *range(LANES + 1, 2 * LANES, 4), *range(LANES, 2 * LANES, 4)])
@@ -28,7 +29,7 @@ _arrange = shuffler([*range(0, LANES, 2), *range(LANES + 1, 2 * LANES, 4), *rang
 def phase_jets(pixels: np.ndarray, contrast: float, stride: int = 1) -> np.ndarray:
     """Float32 (rows, columns, 16) of float32 pixels; see `BandFilter.responses` for where they lie."""
     jets = WAVELETS.responses(pixels, stride).view(np.float32)
-    _normalise(jets, FLOOR * contrast + 1e-15, DAMPING, ISOTROPY, MAGNITUDE_WEIGHT)
+    _normalise(jets, max(FLOOR * contrast, 1e-36), DAMPING, ISOTROPY, MAGNITUDE_WEIGHT)
     return jets
 
 

@@ -48,13 +48,14 @@ class SearchRange:
     mirror: bool = False
     quick: bool = False
     """Whether coarser templates serve, which find only clear likenesses."""
+    smallest: float = SMALLEST_SIZE
 
     def size_steps(self, shape: tuple[int, int]) -> list[float]:
         """The sizes to try in a picture of this shape. Ranges that overlap are covered once."""
         largest = LARGEST_SIZE * math.sqrt(shape[0] * shape[1])
         merged: list[list[float]] = []
         for low, high in sorted(self.sizes):
-            low, high = max(low, min(SMALLEST_SIZE, high)), min(high, max(largest, low))
+            low, high = max(low, min(self.smallest, high)), min(high, max(largest, low))
             if merged and low <= merged[-1][1]:
                 merged[-1][1] = max(merged[-1][1], high)
             else:
@@ -65,8 +66,8 @@ class SearchRange:
             for size in spread(math.log(low), math.log(high), math.log(SIZE_STEP))
         ]
         # A range that is out of reach still gets one size, so that there is a best guess.
-        return [size for size in steps if SMALLEST_SIZE <= size <= largest] or [
-            min(max(steps[0], SMALLEST_SIZE), largest)
+        return [size for size in steps if self.smallest <= size <= largest] or [
+            min(max(steps[0], self.smallest), largest)
         ]
 
     def holds(self, size: float, angle: float, mirrored: bool) -> bool:
@@ -109,9 +110,10 @@ class Plan:
         near = tuple(span for example in examples for span in sizes_around(*example, shape))
         if scale is not None:
             near = ((scale[0] * size, scale[1] * size),)
-        searches = [SearchRange(near, angle or DEFAULT_ANGLE, mirror)]
+        smallest = min(SMALLEST_SIZE, size / SIZE_SLACK)
+        searches = [SearchRange(near, angle or DEFAULT_ANGLE, mirror, smallest=smallest)]
         if angle is None:
-            searches.append(SearchRange(near, every_angle, mirror))
+            searches.append(SearchRange(near, every_angle, mirror, smallest=smallest))
         if scale is None:
             wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
             searches.append(SearchRange((wide,), every_angle, mirror, quick=True))

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..pyramid import Pyramid
 from ..warp import similarity_matrix
-from .bunch import CONTEXT, Bunch
+from .bunch import Bunch
+from .cutout import CONTEXT
 from .field import Prior
 from .frame import Grid
 from .ranges import SearchRange

@@ -59,7 +59,7 @@ class Template:
         points = transform_points(unturn, nodes / steps)
         coverage = np.mean([view.coverage(points, 2 / steps) for view in views], axis=0)
         planes = np.mean([_planes(view.scene, view.pose @ unturn, side, side, 0, steps) for view in views], axis=0)
-        used = coverage > 0.2 * coverage.max()
+        used = coverage >= 0.2 * coverage.max()
         jets, coverage = planes[:PLANES, :side:2, :side:2][:, used].T, coverage[used][:, None]
         energy = float((coverage * jets**2).sum()) + 1e-12
         weights = np.hstack([jets * coverage / math.sqrt(energy), coverage])

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .bunch import Bunch, Cutout
+from .bunch import Bunch
+from .cutout import Cutout
 from .fitting import Fitter
 from .levels import likeness
 from .shapes import comparable

@@ -15,9 +15,10 @@ class Scene(Pyramid):
 
     @cached_property
     def contrast(self) -> float:
-        """The standard deviation of brightness, from at most 64 × 64 pixels."""
+        """The standard deviation of brightness, from at most 64 × 64 pixels. Above rounding errors, and never 0."""
         height, width = self.shape
-        return float(self.level(0)[:: height // 64 + 1, :: width // 64 + 1].std())
+        some = self.level(0)[:: height // 64 + 1, :: width // 64 + 1].astype(float)
+        return float(max(some.std(), 1e-4 * abs(some[0, 0])) or 1e-3 * abs(self.level(0)).max() or 1)
 
 
 @dataclass(frozen=True, eq=False)

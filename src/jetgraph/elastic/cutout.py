@@ -1,0 +1,94 @@
+"""What the matcher keeps of an example."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import InputError
+from ..example import Box, Example, box_corners
+from ..pictures import describe, load_grey, load_pixels
+from ..pyramid import Pyramid
+from ..warp import similarity_matrix, transform_points
+from .field import OVERHANG
+from .view import Scene, View, lattice_points
+
+# An example is halved while the object stays at least this large, in pixels: about what the finest step uses.
+KEPT_SIZE = 200
+# Kept around the box, in the object's sizes, for the jets on its edge.
+CONTEXT = 0.5
+# What is marked is the object, and the rest of its box may be background. Pixels count fully within a radius of the
+# marks, and UNMARKED beyond it. With few marks the radius grows until it holds a share of the box.
+FOCUS_RADIUS, FOCUS_SHARE, UNMARKED = 0.08, 0.25, 0.1
+# Lattice steps across the object for those weights.
+FOCUS_STEPS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """The part of an example's picture that matching needs. Fifty whole photographs would not fit into memory."""
+
+    view: View
+    """Its mask says what each pixel counts for."""
+    to_example: np.ndarray
+    """From the cutout's pixels to the example's."""
+    box: Box
+    """In the example's pixels."""
+    picture_size: float
+    """The square root of the example picture's area."""
+    points: np.ndarray
+    """The landmarks, in the example's pixels."""
+    curves: tuple[np.ndarray, ...]
+
+    @classmethod
+    def of(cls, example: Example) -> "Cutout":
+        pixels = load_pixels(example.picture)
+        box, mask = example.locate(pixels)
+        grey, size = load_grey(pixels), math.sqrt(box[2] * box[3])
+        _check_not_flat(grey, box, describe(example.picture), mask is not None)
+        level = max(0, math.floor(math.log2(size / KEPT_SIZE)))
+        low, high = np.maximum(box_corners(box) + np.array([[-CONTEXT], [CONTEXT]]) * size, 0).astype(int)
+        window = np.s_[low[1] : high[1] + 1, low[0] : high[0] + 1]
+        scene = Scene(Pyramid(grey[window]).level(level).copy())
+        kept_mask = None if mask is None else Pyramid(mask[window]).level(level)
+        to_example = similarity_matrix(np.full(2, -0.5), low - 0.5, 2**level)
+        whole = View.of_box(scene, box)
+        view = replace(whole, pose=np.linalg.inv(to_example) @ whole.pose)
+        marked = _marked_points(example, size)
+        if len(marked):
+            focus = _focus(view, transform_points(np.linalg.inv(whole.pose), marked))
+            kept_mask = focus if kept_mask is None else focus * kept_mask
+        view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
+        points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
+        return cls(view, to_example, box, math.sqrt(grey.size), points, example.curves)
+
+
+def _marked_points(example: Example, size: float) -> np.ndarray:
+    """The landmarks, the curves, and points that fill the parts."""
+    points = [np.empty((0, 2)) if example.landmarks is None else example.landmarks, *example.curves]
+    if example.parts is not None:
+        step = max(1, int(size / FOCUS_STEPS))
+        points.append(np.argwhere(example.parts[::step, ::step] > 0)[:, ::-1] * step)
+    stacked = np.vstack(points)
+    return stacked[~np.isnan(stacked[:, 0])]
+
+
+def _focus(view: View, marked: np.ndarray) -> np.ndarray:
+    """For each pixel of the view: 1 near the marked points, which are in the object's units, and little far off."""
+    columns, rows = (math.ceil((side + 2 * OVERHANG) * FOCUS_STEPS) for side in view.extent)
+    lattice, nearest = lattice_points(rows, columns, 1 / FOCUS_STEPS) @ (1, 1j), np.full((rows, columns), np.inf)
+    for point in np.unique(np.round(marked @ (1, 1j) * FOCUS_STEPS)) / FOCUS_STEPS:
+        np.minimum(nearest, abs(lattice - point), out=nearest)
+    inside = (abs(lattice.real) <= view.extent[0] / 2 + 0.01) & (abs(lattice.imag) <= view.extent[1] / 2 + 0.01)
+    radius = max(FOCUS_RADIUS, float(np.quantile(nearest[inside], FOCUS_SHARE)))
+    weights = UNMARKED + (1 - UNMARKED) * np.exp(-0.5 * (nearest / radius) ** 2)
+    to_lattice = similarity_matrix(np.zeros(2), np.array([columns - 1, rows - 1]) / 2, FOCUS_STEPS)
+    return Pyramid(weights).sample(to_lattice @ np.linalg.inv(view.pose), view.scene.shape)
+
+
+def _check_not_flat(grey: np.ndarray, box: Box, name: str, masked: bool) -> None:
+    x, y, width, height = (round(value) for value in box)
+    rim = int(masked)  # the outline of a masked object is detail too
+    inside = grey[max(y - rim, 0) : y + height + rim, max(x - rim, 0) : x + width + rim]
+    if float(inside.max()) - float(inside.min()) <= 1e-5 * abs(float(inside[0, 0])):
+        raise InputError(f"The object in {name} is flat, so there is nothing to match; mark a part with detail.")
