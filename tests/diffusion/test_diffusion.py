@@ -9,6 +9,7 @@ from jetgraph.diffusion import DiffusionSettings, Probe, build_graph, decide, ma
 from jetgraph.diffusion.kernels import PADDING, Pair, diffuse, total_cost
 from jetgraph.diffusion.matching import _neighbours
 from jetgraph.errors import InputError
+from jetgraph.gallery import Gallery
 from jetgraph.pictures import load_grey
 from tests.videos import bent, photograph, pixel_grid, warped, wobble
 
@@ -119,3 +120,12 @@ def test_flat_examples_and_bad_settings_are_refused():
         build_graph(np.full((200, 200), 80, np.float32), BOX)
     with pytest.raises(InputError, match="spacing"):
         DiffusionSettings(spacing=0)
+
+
+@pytest.mark.data
+def test_orl_faces_are_recognised(data):
+    people = [sorted(folder.iterdir()) for folder in sorted((data / "orl").iterdir()) if folder.is_dir()]
+    gallery = Gallery(method="diffusion")
+    gallery.enroll_many((paths[0].parent.name, paths[0]) for paths in people)
+    probes = [paths[n] for paths in people for n in (3, 7)]
+    assert np.mean([gallery.identify(path).ranking[0][0] == path.parent.name for path in probes]) >= 0.78

@@ -72,7 +72,7 @@ def _similarity(jets: np.ndarray, n: int, image: np.ndarray, address: int, weigh
         product += stored * seen
         stored_energy += stored * stored
         seen_energy += seen * seen
-    return product / math.sqrt(stored_energy * seen_energy + np.float32(1e-30))
+    return float(product) / math.sqrt(stored_energy * seen_energy + np.float32(1e-30))
 
 
 @kernel

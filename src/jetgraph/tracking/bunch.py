@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..elastic.frame import on_picture
 from ..elastic.jets import JetRecipe
 from ..elastic.relax import NODE_STEP, lattice_side, relax
 from ..elastic.view import Scene, View, lattice_points
 from ..gabor.filters import ORIENTATIONS
 from ..kernels import kernel
 from ..lanes import LANES
+from ..warp import transform_points
 
 RECIPE = JetRecipe(wavelengths=(4.0, 8.0), stride=2, sigma=2.8, surround=2, damping=0.5, centring=0.25)
 # Lattice steps across the object, and how many of them a node may move.
@@ -108,7 +110,7 @@ class Bunch:
         evidence, agreement = np.zeros((*self.weights.shape, 2, 3)), np.zeros((self.size, *self.weights.shape))
         shifts = np.ascontiguousarray(relaxed.shifts)
         _gather(self._jets, lattice, shifts, says, OUTLIER, FAINT_SLOPE, evidence, agreement)
-        evidence *= self.weights[..., None, None]
+        evidence *= (self.weights * on_picture(transform_points(pose, self.nodes), scene.shape))[..., None, None]
         equations, design = evidence.reshape(-1, 2, 3), self._motions.reshape(-1, 4).T
         effects = equations[..., :2] @ self._motions
         normal = design @ effects.reshape(-1, 4)

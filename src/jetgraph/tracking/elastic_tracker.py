@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
 
+from ..elastic.ranges import DEFAULT_ANGLE, Range
 from ..elastic.view import Scene, View
 from ..example import Example
 from ..pictures import Picture, load_grey, load_pixels
@@ -19,10 +21,12 @@ from .spotter import ColourScene
 CONTINUES = 0.4
 # Examples that join the bunch. The rest of it is for learnt views.
 MAX_EXAMPLES = 5
-# The model's fit is taken if its corners lie this near to the expected ones, in the object's units.
+# The model's fit is taken if its corners lie this near to the follower's or the last fit's, in the object's units.
 NEAR = 0.25
-# Scores of reliability 0, ½ and 1.
-RELIABILITIES = (0.1, 0.35, 0.7), (0.0, RELIABLE, 1.0)
+# Searching every angle takes long, so only one frame in this many gets it.
+ALL_ANGLES_EVERY = 10
+# Scores, and their reliabilities. A reliability of 1 stands for a person's marks.
+RELIABILITIES = (0.1, 0.35, 0.7), (0.0, RELIABLE, 0.99)
 
 
 class Finder(Protocol):
@@ -31,7 +35,7 @@ class Finder(Protocol):
     examples: tuple[Example, ...]
     landmark_names: tuple[str, ...]
 
-    def match(self, picture: Picture) -> Match: ...
+    def match(self, picture: Picture, *, angle: Range | None = None) -> Match: ...
 
     def refine(self, picture: Picture, start: Warp) -> Match: ...
 
@@ -48,6 +52,7 @@ class ElasticTracker:
         self._view = View.of_box(self._scene, self._box, mask)
         self._to_object = np.linalg.inv(self._view.pose)
         self._refines = needs_warps or any(one.landmarks is not None or one.curves for one in model.examples)
+        self._attempts = count()
         self._follower: Follower | None = None
         self._fitted: tuple[Match, np.ndarray] | None = None
 
@@ -71,7 +76,7 @@ class ElasticTracker:
             follower = Follower(self._scene, self._view, self._examples)
             if follower.lead(scene).score >= CONTINUES:
                 return follower
-        match = self._model.match(scene.level(0))
+        match = search(self._model, scene.level(0), next(self._attempts))
         if not match.found:
             return match
         centre = match.corners.mean(axis=0)
@@ -101,16 +106,23 @@ class ElasticTracker:
     def _fit(self, scene: ColourScene, lead: Lead, found: bool) -> Match:
         """The examples fitted anew to each frame, so that nothing drifts. Failing that, their last fit moved along."""
         pose = lead.sighting.pose
+        start = Warp(pose @ self._to_object)
         if self._fitted is None:
-            self._fitted = self._model.refine(scene.level(0), Warp(pose @ self._to_object)), pose
+            self._fitted = self._model.refine(scene.level(0), start), pose
             return self._fitted[0]
-        expected = moved(self._fitted[0], pose @ np.linalg.inv(self._fitted[1]))
+        carried = moved(self._fitted[0], pose @ np.linalg.inv(self._fitted[1]))
         if found:
-            fit = self._model.refine(scene.level(0), Warp(pose @ self._to_object))
-            if fit.found and abs(fit.corners - expected.corners).max() < NEAR * size_and_angle(pose)[0]:
+            fit = self._model.refine(scene.level(0), start)
+            miss = min(abs(fit.corners - one.corners).max() for one in (carried, replace(carried, warp=start)))
+            if fit.found and miss < NEAR * size_and_angle(pose)[0]:
                 self._fitted = fit, pose
                 return fit
-        return replace(expected, confidence=expected.confidence * found * RELIABLE / 2)
+        return replace(carried, confidence=carried.confidence * found * RELIABLE / 2)
+
+
+def search(model: Finder, grey: np.ndarray, attempt: int) -> Match:
+    """The model's match, for an object that may stay away for many frames."""
+    return model.match(grey, angle=DEFAULT_ANGLE if attempt % ALL_ANGLES_EVERY else None)
 
 
 def moved(match: Match, motion: np.ndarray) -> Match:

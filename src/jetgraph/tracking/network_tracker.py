@@ -8,7 +8,7 @@ from ..pictures import load_grey, load_pixels
 from ..pyramid import Pyramid
 from ..results import Match
 from ..wavelet_network import fit_network, reposition
-from .elastic_tracker import Finder
+from .elastic_tracker import Finder, search
 
 
 class NetworkTracker:
@@ -18,7 +18,7 @@ class NetworkTracker:
         self._model, self._example = model, model.examples[0]
         pixels = load_pixels(self._example.picture)
         self._network = fit_network(load_grey(pixels), *self._example.locate(pixels))
-        self._pose = np.eye(3)
+        self._pose, self._frames_lost = np.eye(3), 0
         count = max(0 if example.landmarks is None else len(example.landmarks) for example in model.examples)
         own = self._example.landmarks
         self._landmarks = own if own is not None and len(own) else np.full((count, 2), np.nan)
@@ -26,8 +26,9 @@ class NetworkTracker:
     def __call__(self, pixels: np.ndarray) -> Match:
         picture = Pyramid(load_grey(pixels))
         match = reposition(self._network, picture, self._pose)
-        if not match.found and (start := self._model.match(picture.level(0))).found:
+        if not match.found and (start := search(self._model, picture.level(0), self._frames_lost)).found:
             match = max(match, reposition(self._network, picture, start.warp.matrix), key=lambda m: (m.found, m.score))
+        self._frames_lost = 0 if match.found else self._frames_lost + 1
         if match.found:
             self._pose = match.warp.matrix
         landmarks = match.warp(self._landmarks)
