@@ -47,7 +47,7 @@ def is_confident(match):
 
 def test_an_example_is_found_in_its_own_picture():
     match = model().match(PHOTO)
-    assert match.score > 0.99 and match.reliability > 0.99 and match.picture is PHOTO
+    assert match.score > 0.99 and match.reliability > 0.98 and match.picture is PHOTO
     np.testing.assert_allclose(match.box, BOX, atol=0.2)
     assert match.landmarks.shape == (0, 2) and match.confidence.shape == (0,)
 

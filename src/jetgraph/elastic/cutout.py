@@ -39,6 +39,8 @@ class Cutout:
     points: np.ndarray
     """The landmarks, in the example's pixels."""
     curves: tuple[np.ndarray, ...]
+    marked: bool
+    """Whether it has landmarks, curves or parts."""
 
     @classmethod
     def of(cls, example: Example) -> "Cutout":
@@ -60,7 +62,7 @@ class Cutout:
             kept_mask = focus if kept_mask is None else focus * kept_mask
         view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
-        return cls(view, to_example, box, math.sqrt(grey.size), points, example.curves)
+        return cls(view, to_example, box, math.sqrt(grey.size), points, example.curves, len(marked) > 0)
 
 
 def _marked_points(example: Example, size: float) -> np.ndarray:

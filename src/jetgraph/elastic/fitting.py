@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..warp import affine_solver, size_and_angle, transform_points
+from ..warp import affine_solver, size_and_angle
 from .bunch import Bunch
 from .field import Prior
 from .frame import Placement
@@ -25,7 +25,7 @@ DETAILS = (
 # A level is of no use beyond this many of its pixels to one of the example's or the picture's.
 MAGNIFICATION = 1.7
 # Chance rises by this much for each factor e by which an object has fewer pixels across, or fewer nodes with detail.
-SMALL_SIZE, SMALL_COST = 64.0, 0.1
+SMALL_SIZE, SMALL_COST = 90.0, 0.085
 FEW_NODES, FEW_COST = 60.0, 0.06
 # Share of the smaller of two objects beyond which they are one.
 OVERLAP = 0.5
@@ -47,8 +47,6 @@ class Fit:
     """1 for equal jets, about 0 for unrelated ones: the mean over the levels."""
     margin: float
     """By how much the score is above what a search through clutter reaches by chance."""
-    bend: float
-    """How far the nodes lie from the affine map on average, in the object's sizes."""
     sums: tuple[np.ndarray, ...]
     """For each level that was scored, see `Nodes.agreement`."""
 
@@ -56,6 +54,13 @@ class Fit:
     def pose(self) -> tuple[float, float, bool]:
         """Size, angle and mirroring."""
         return size_and_angle(self.affine)
+
+    @property
+    def stretch(self) -> float:
+        """The log of the factor by which the object's proportions differ from the model's."""
+        (a, b), (c, d) = self.affine[:2, :2].tolist()
+        turning, mirroring = math.hypot(a + d, b - c), math.hypot(a - d, b + c)
+        return math.log((turning + mirroring + 1e-9) / (abs(turning - mirroring) + 1e-9))
 
 
 class Fitter:
@@ -100,7 +105,7 @@ class Fitter:
 
     def distance(self, fit: Fit, other: Fit) -> float:
         """Between two fits' nodes, on average and in the object's sizes."""
-        return self._mean_distance(fit.nodes, other.nodes) / max(fit.placement.size, 1)
+        return float(np.hypot(*(fit.nodes - other.nodes).T) @ self.weights) / max(fit.placement.size, 1)
 
     def overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
         """Whether most of the smaller object's box lies in the larger one's. A turned box counts by its spread."""
@@ -114,6 +119,10 @@ class Fitter:
             share *= max(min(span, side, (span + side) / 2 - offset), 0) / min(span, side)
         return share > OVERLAP
 
+    def lead(self, fit: Fit, other: Fit) -> float:
+        """By how much a fit scores above another, on the levels that both have been scored on."""
+        return float(np.mean([likeness(mine) - likeness(its) for mine, its in zip(fit.sums, other.sums, strict=False)]))
+
     def likeness_at(self, fit: Fit, points: np.ndarray) -> np.ndarray:
         """Up to 1: how alike example and picture are around each of N×2 frame points."""
         level = min(len(fit.sums), 2) - 1
@@ -123,9 +132,6 @@ class Fitter:
         )
         nearest = np.rint((np.nan_to_num(points) - (grid.xs[0], grid.ys[0])) / grid.spacing).astype(int)
         return local[nearest[:, 1].clip(0, len(grid.ys) - 1), nearest[:, 0].clip(0, len(grid.xs) - 1)]
-
-    def _mean_distance(self, nodes: np.ndarray, others: np.ndarray) -> float:
-        return float(np.hypot(*(nodes - others).T) @ self.weights)
 
     def _fit(
         self,
@@ -147,8 +153,7 @@ class Fitter:
         energies = sums[0][1].sum(axis=-1)
         chance += FEW_COST * math.log(max(FEW_NODES * float((energies**2).sum() / (energies.sum() ** 2 + 1e-12)), 1))
         chance += SMALL_COST * math.log(SMALL_SIZE / max(min(placement.size, self._size, SMALL_SIZE), 1))
-        bend = self._mean_distance(nodes, transform_points(affine, self.points)) / max(placement.size, 1)
-        return Fit(placement, code, nodes, affine, score, score - chance, bend, sums)
+        return Fit(placement, code, nodes, affine, score, score - chance, sums)
 
 
 def _size(pose: np.ndarray) -> float:

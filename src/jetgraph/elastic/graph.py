@@ -30,6 +30,7 @@ class BunchGraph:
         """`twins` add their shapes and jets, but get no warps."""
         self._bunch = bunch = _gather([*cutouts, *twins])
         self.members = bunch.members[: len(cutouts)]
+        self._marked = any(cutout.marked for cutout in cutouts)
         self.matcher = Matcher(bunch)
         prior = self.matcher.fitter.prior
         self._marks = marks = Marks(prior, bunch)
@@ -47,8 +48,8 @@ class BunchGraph:
         return self.describe(scene, self.matcher.refine(scene, pose))
 
     def describe(self, scene: Scene, verdict: Verdict) -> Match:
-        # Without landmarks the pose is the answer, and worth a closer look.
-        fit = verdict.fit if len(self._bunch.marks) else self.matcher.fitter.straighten(scene, verdict.fit)
+        # With nothing marked, the pose is the answer, and worth a closer look.
+        fit = verdict.fit if self._marked else self.matcher.fitter.straighten(scene, verdict.fit)
         shifts, variances = self._marks.shifts(scene, fit.placement)
         warps = tuple(make(fit.placement, shifts) for make in self._warp_makers)
         landmarks = self._landmarks.places(fit.placement, shifts)

@@ -29,6 +29,8 @@ SAME = 0.03
 # Poses at other angles or mirrored that are tried against a match: how many, with what share of the best one's score,
 # and within what factor of its size.
 RIVALS, RIVAL_SHARE, RIVAL_SIZES = 3, 0.7, 1.28
+# How far a rival may be behind after the first level and after the second.
+RIVAL_LAGS = 0.05, 0.02
 # `find_all` stops after this many places in a row that hold nothing, and at this many instances.
 PATIENCE = 10
 MAX_INSTANCES = 1000
@@ -125,12 +127,15 @@ class Matcher:
             for peak in peaks
             if peak.score > RIVAL_SHARE * peaks[0].score and not any(_alike(peak.pose, f.affine) for f in known)
         ]
-        rivals = []
-        for fit in (self.fitter.start(scene, peak.pose) for peak in novel[:RIVALS]):
-            needed = leader.margin - FINISHING_LAG if self.fitter.overlap(fit.affine, leader.affine) else SETTLED
-            if fit.margin > needed - FINISHING_LAG and (fit := self.fitter.advance(scene, fit)).margin > needed:
-                rivals.append(self.fitter.finish(scene, fit))
-        return rivals
+
+        def threatens(fit: Fit, lag: float) -> bool:
+            if self.fitter.overlap(fit.affine, leader.affine):
+                return self.fitter.lead(fit, leader) > -lag
+            return fit.margin > SETTLED - lag
+
+        started = (self.fitter.start(scene, peak.pose) for peak in novel[:RIVALS])
+        advanced = (self.fitter.advance(scene, fit) for fit in started if threatens(fit, RIVAL_LAGS[0]))
+        return [self.fitter.finish(scene, fit) for fit in advanced if threatens(fit, RIVAL_LAGS[1])]
 
     def _collect(self, scene: Scene, peaks: Sequence[Peak], fits: list[Fit]) -> bool:
         """Add the fits at these peaks that are above chance. True once the peaks have stopped yielding any."""

@@ -13,11 +13,13 @@ from .ranges import Plan
 WIDENING_COST = 0.05
 # Clutter seldom gets this far, so the search need not go on.
 SETTLED = 0.06
-# A match with the usual bend is confident from this on. Fits that had to bend further are more often wrong.
+# A match with the usual stretch is confident from this on. Fits that had to stretch further are more often wrong.
 CONFIDENT = 0.1
-USUAL_BEND, BEND_COST = 0.03, 2.0
+USUAL_STRETCH, STRETCH_COST = 0.09, 0.5
 # What is not found keeps this share of its reliability, so it is never confident.
 NOT_FOUND_SHARE = 0.4
+# In annotation files, 1 is left for what a person has accepted.
+HIGHEST = 0.99
 
 # Nodes this far apart on average, in the object's sizes, are another answer rather than a variant.
 DIFFERENT = 0.15
@@ -43,12 +45,12 @@ class Verdict:
 
     @classmethod
     def of(cls, fit: Fit, margin: float) -> "Verdict":
-        bend = max(fit.bend, USUAL_BEND / 2) - USUAL_BEND
-        return cls(fit, margin > 0, (1 + math.tanh((margin - BEND_COST * bend) / CONFIDENT - 1)) / 2)
+        stretch = max(fit.stretch, USUAL_STRETCH / 2) - USUAL_STRETCH
+        return cls(fit, margin > 0, (1 + math.tanh((margin - STRETCH_COST * stretch) / CONFIDENT - 1)) / 2)
 
     @property
     def reliability(self) -> float:
-        return self.trust * self.clarity * (1 if self.found else NOT_FOUND_SHARE)
+        return self.trust * self.clarity * (HIGHEST if self.found else NOT_FOUND_SHARE)
 
 
 def standing(fit: Fit, plan: Plan) -> float:
