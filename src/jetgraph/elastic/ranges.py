@@ -113,7 +113,7 @@ class Plan:
         smallest = min(SMALLEST_SIZE, size / SIZE_SLACK)
         searches = [SearchRange(near, angle or DEFAULT_ANGLE, mirror, smallest=smallest)]
         if angle is None:
-            searches.append(SearchRange(near, every_angle, mirror, smallest=smallest))
+            searches += [SearchRange(near, every_angle, mirror, quick, smallest) for quick in (True, False)]
         if scale is None:
             wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
             searches.append(SearchRange((wide,), every_angle, mirror, quick=True))
