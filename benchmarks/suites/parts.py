@@ -5,20 +5,10 @@ import statistics
 import numpy as np
 
 import jetgraph as jg
-from jetgraph.pictures import load_pixels
 
 from ..harness import Row, time_row, timed
+from ..part_sets import labelled_pictures, mean_iou
 from ..registration import carry_mask
-
-
-def labelled_pictures(data, name):
-    paths = sorted((data / name / "images").iterdir())
-    return [jg.Example(load_pixels(path), parts=data / name / "masks" / path.name) for path in paths]
-
-
-def mean_iou(parts, truth):
-    """Over the parts that the truth has, other than 0."""
-    return np.mean([((parts == k) & (truth == k)).sum() / ((parts == k) | (truth == k)).sum() for k in _parts(truth)])
 
 
 def run(data):
@@ -53,7 +43,3 @@ def _labeller(examples, **options):
 def _score(label, tests):
     results, milliseconds = timed(label, [test.picture for test in tests])
     return np.mean([mean_iou(parts, test.parts) for parts, test in zip(results, tests, strict=True)]), milliseconds
-
-
-def _parts(truth):
-    return np.flatnonzero(np.bincount(truth.ravel())[1:]) + 1

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
 import jetgraph as jg
-from benchmarks.suites.parts import labelled_pictures, mean_iou
+from benchmarks.part_sets import labelled_pictures, mean_iou
 from jetgraph.regions import METHODS, PartsModel
 from jetgraph.regions.numbering import shared_numbering
 from jetgraph.regions.region_graph import match_regions
