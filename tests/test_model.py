@@ -62,7 +62,9 @@ def test_a_planted_patch_is_found_exactly(x, scale, angle):
 
 @pytest.mark.parametrize("scale", [0.3, 3.2])
 def test_sizes_widen_when_nothing_is_found(scale):
-    assert_pose(model().match(planted(scale=scale)), scale=scale)
+    match = model().match(planted(scale=scale))
+    assert match.found and match.scale == pytest.approx(scale, rel=0.02)
+    assert np.linalg.norm(match.corners.mean(axis=0) - (150, 120)) < 1
 
 
 @pytest.mark.parametrize(

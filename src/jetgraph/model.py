@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .elastic.cutout import Cutout
+from .elastic.cutout import Cutout, tame_grey
 from .elastic.finder import ElasticFinder
 from .elastic.ranges import Range, checked_range
 from .errors import InputError
 from .example import Example
-from .pictures import Picture, check_matchable, describe, load_grey, load_pixels
+from .pictures import Picture, check_matchable, describe, load_pixels
 from .pyramid import resample
 from .results import Labeling, Match
 from .warp import Warp, similarity_matrix
@@ -185,7 +185,7 @@ def _shared_names(examples: tuple[Example, ...]) -> tuple[str, ...]:
 def _grey(picture: Picture) -> np.ndarray:
     pixels = load_pixels(picture)
     check_matchable(pixels, describe(picture))
-    return load_grey(pixels)
+    return tame_grey(pixels)
 
 
 def _ranges(scale: Range | None, angle: Range | None) -> tuple[Range | None, Range | None]:

@@ -70,6 +70,10 @@ class Bunch:
         marks, prior = transform_points(np.linalg.inv(whole.pose), mean), Prior(whole.extent)
         return cls(whole.extent, tuple(_on_marks(prior, marks, cutout) for cutout in cutouts), marks)
 
+    @property
+    def marked(self) -> bool:
+        return any(member.cutout.marked for member in self.members)
+
     def to_frame(self, member: Member, points: np.ndarray) -> np.ndarray:
         """Where an example's (..., 2) points lie in the frame."""
         rows, columns = (math.ceil((side + 4 * OVERHANG) * WARP_STEPS) for side in self.extent[::-1])

@@ -20,8 +20,6 @@ CONTEXT = 0.5
 # What is marked is the object, and the rest of its box may be background. Pixels count fully within a radius of the
 # marks, and UNMARKED beyond it. With few marks the radius grows until it holds a share of the box.
 FOCUS_RADIUS, FOCUS_SHARE, UNMARKED = 0.08, 0.25, 0.1
-# With no marks and no mask, the weight falls over this rim of the box, whose jets see what lies around the object.
-RIM = 0.1
 # Lattice steps across the object for those weights.
 FOCUS_STEPS = 32
 
@@ -48,7 +46,7 @@ class Cutout:
     def of(cls, example: Example) -> "Cutout":
         pixels = load_pixels(example.picture)
         box, mask = example.locate(pixels)
-        grey, size = load_grey(pixels), math.sqrt(box[2] * box[3])
+        grey, size = tame_grey(pixels), math.sqrt(box[2] * box[3])
         _check_not_flat(grey, box, describe(example.picture), mask is not None)
         level = max(0, math.floor(math.log2(size / KEPT_SIZE)))
         low, high = np.maximum(box_corners(box) + np.array([[-CONTEXT], [CONTEXT]]) * size, 0).astype(int)
@@ -59,12 +57,18 @@ class Cutout:
         whole = View.of_box(scene, box)
         view = replace(whole, pose=np.linalg.inv(to_example) @ whole.pose)
         marked = _marked_points(example, size)
-        if len(marked) or kept_mask is None:
+        if len(marked):
             focus = _focus(view, transform_points(np.linalg.inv(whole.pose), marked))
             kept_mask = focus if kept_mask is None else focus * kept_mask
-        view = replace(view, mask=Pyramid(kept_mask))
+        view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
         return cls(view, to_example, box, math.sqrt(grey.size), points, example.curves, len(marked) > 0)
+
+
+def tame_grey(pixels: np.ndarray) -> np.ndarray:
+    """The brightness, scaled down if sums of it would overflow: float pictures mark gaps with the lowest float32."""
+    huge = pixels.dtype.kind == "f" and max(-pixels.min(), pixels.max()) > 1e30
+    return load_grey(pixels * 1e-10 if huge else pixels)
 
 
 def _marked_points(example: Example, size: float) -> np.ndarray:
@@ -81,17 +85,13 @@ def _focus(view: View, marked: np.ndarray) -> np.ndarray:
     """What each pixel of the view counts for, given the marked points in the object's units."""
     columns, rows = (math.ceil((side + 2 * OVERHANG) * FOCUS_STEPS) for side in view.extent)
     lattice, extent = lattice_points(rows, columns, 1 / FOCUS_STEPS), np.array(view.extent)
-    depths = extent / 2 - abs(lattice)
-    if len(marked):
-        nearest = np.full((rows, columns), np.inf)
-        for point in np.unique(np.round(marked * FOCUS_STEPS), axis=0) / FOCUS_STEPS:
-            np.minimum(nearest, abs((lattice - point) @ (1, 1j)), out=nearest)
-        radius = max(FOCUS_RADIUS, float(np.quantile(nearest[depths.min(axis=-1) > -0.01], FOCUS_SHARE)))
-        weights = np.exp(-0.5 * (nearest / radius) ** 2)
-    else:
-        weights = np.clip(depths / np.minimum(RIM, extent / 4), 0, 1).prod(axis=-1) ** 2
+    nearest, inside = np.full((rows, columns), np.inf), (abs(lattice) < extent / 2 + 0.02).all(axis=-1)
+    for point in np.unique(np.round(marked * FOCUS_STEPS), axis=0) / FOCUS_STEPS:
+        np.minimum(nearest, abs((lattice - point) @ (1, 1j)), out=nearest)
+    radius = max(FOCUS_RADIUS, float(np.quantile(nearest[inside], FOCUS_SHARE)))
+    weights = UNMARKED + (1 - UNMARKED) * np.exp(-0.5 * (nearest / radius) ** 2)
     to_lattice = similarity_matrix(np.zeros(2), np.array([columns - 1, rows - 1]) / 2, FOCUS_STEPS)
-    return Pyramid(UNMARKED + (1 - UNMARKED) * weights).sample(to_lattice @ np.linalg.inv(view.pose), view.scene.shape)
+    return Pyramid(weights).sample(to_lattice @ np.linalg.inv(view.pose), view.scene.shape)
 
 
 def _check_not_flat(grey: np.ndarray, box: Box, name: str, masked: bool) -> None:

@@ -29,8 +29,9 @@ SMALL_SIZE, SMALL_COST = 90.0, 0.085
 FEW_NODES, FEW_COST = 60.0, 0.06
 # Share of the smaller of two objects beyond which they are one.
 OVERLAP = 0.5
-# A rigid fit is tried if this share of the example's detail is found unchanged, and taken if it keeps this much of it.
-COPY_HINT, COPY_SHARE = 0.1, 0.8
+# A rigid fit must find this share of the example's detail unchanged. It is taken if that is this much of what the
+# elastic fit found, or if it scores higher.
+COPY_LEAST, COPY_SHARE = 0.15, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,7 @@ class Fitter:
 
     def __init__(self, bunch: Bunch) -> None:
         self._extent = bunch.extent
+        self._marked = bunch.marked
         self.prior = Prior(bunch.extent, [member.placement.field for member in bunch.members])
         self._size = size = float(np.median([member.placement.size for member in bunch.members]))
         self.levels = [Level(detail, self.prior, bunch) for detail in DETAILS[: _usable(size)]]
@@ -86,22 +88,29 @@ class Fitter:
         return self._fit(scene, self.prior, fit.placement.pose, fit.code, levels[1:2], levels[:2])
 
     def finish(self, scene: Scene, fit: Fit) -> Fit:
-        """From `advance` to the finest level."""
+        """From `advance` to the finest level. With nothing marked the pose is the answer, and gets a closer look."""
         levels = self.levels[: _usable(fit.placement.size)]
-        return self._fit(scene, self.prior, fit.placement.pose, fit.code, levels[2:], levels)
+        fit = self._fit(scene, self.prior, fit.placement.pose, fit.code, levels[2:], levels)
+        return fit if self._marked else self._straighten(scene, fit)
 
-    def straighten(self, scene: Scene, fit: Fit) -> Fit:
-        """A finished fit, or a rigid one if the object is a mere copy: clutter around it then bends the outer nodes."""
-        levels, exact = self.levels[: len(fit.sums)], _exactness(fit)
-        if exact.sum() < COPY_HINT:
+    def _straighten(self, scene: Scene, fit: Fit) -> Fit:
+        """A rigid fit instead, if the object is a mere copy. Clutter around it would bend the rim and bias the pose."""
+        levels, rigid = self.levels[: len(fit.sums)], self.prior.rigid()
+        exact, grid = _exactness(levels[-1].without_rim(fit.sums[-1])), levels[-1].grid
+        places = grid.places(fit.placement).reshape(-1, 2)
+        from_fit = fit_similarity(grid.points.reshape(-1, 2), places, weights=exact.ravel() + 1e-9)
+        starts = [
+            self._fit(scene, rigid, fit.placement.pose, rigid.rest(), levels[:2], levels[:2]),
+            self._fit(scene, rigid, from_fit, rigid.rest(), levels[:2][-1:], levels[:2]),
+        ]
+        start = max(starts, key=lambda start: start.score)
+        if start.margin < 0:
             return fit
-        grid, rigid = levels[-1].grid, self.prior.rigid()
-        places, weights = grid.places(fit.placement).reshape(-1, 2), exact.ravel() + 1e-9
-        pose = fit_similarity(grid.points.reshape(-1, 2), places, weights=weights)
-        copy = self._fit(scene, rigid, pose, rigid.rest(), [*levels[-2:], levels[-1]], levels)
-        if _exactness(copy).sum() < COPY_SHARE * exact.sum():
+        copy = self._fit(scene, rigid, start.placement.pose, start.code, [*levels[-2:], levels[-1]], levels)
+        unchanged = _exactness(copy.sums[-1]).sum()
+        if unchanged < COPY_LEAST or (unchanged < COPY_SHARE * exact.sum() and copy.score < fit.score):
             return fit
-        return replace(copy, margin=max(copy.margin, fit.margin))
+        return replace(copy, score=max(copy.score, fit.score), margin=max(copy.margin, fit.margin))
 
     def distance(self, fit: Fit, other: Fit) -> float:
         """Between two fits' nodes, on average and in the object's sizes."""
@@ -148,6 +157,8 @@ class Fitter:
         nodes = self.levels[0].grid.places(placement).reshape(-1, 2)
         affine[:2] = (self._solver @ nodes).T
         sums = tuple(level.agreement(scene, placement) for level in scoring)
+        if prior.is_rigid:
+            sums = tuple(map(Level.without_rim, scoring, sums))
         score = sum(map(likeness, sums)) / len(sums)
         chance = sum(level.detail.chance for level in scoring) / len(sums)
         energies = sums[0][1].sum(axis=-1)
@@ -165,7 +176,7 @@ def _usable(size: float) -> int:
     return max(1, sum(detail.resolution <= MAGNIFICATION * size for detail in DETAILS))
 
 
-def _exactness(fit: Fit) -> np.ndarray:
-    """Each finest node's share of the example's detail, counted as far as the picture has the very same there."""
-    sums = fit.sums[-1].sum(axis=-1)
+def _exactness(agreement: np.ndarray) -> np.ndarray:
+    """Each node's share of the example's detail, counted as far as the picture has the very same there."""
+    sums = agreement.sum(axis=-1)
     return np.maximum(cosine(sums), 0) ** 8 * sums[1] / (sums[1].sum() + 1e-12)

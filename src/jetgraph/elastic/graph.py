@@ -30,7 +30,6 @@ class BunchGraph:
         """`twins` add their shapes and jets, but get no warps."""
         self._bunch = bunch = _gather([*cutouts, *twins])
         self.members = bunch.members[: len(cutouts)]
-        self._marked = any(cutout.marked for cutout in cutouts)
         self.matcher = Matcher(bunch)
         prior = self.matcher.fitter.prior
         self._marks = marks = Marks(prior, bunch)
@@ -48,8 +47,7 @@ class BunchGraph:
         return self.describe(scene, self.matcher.refine(scene, pose))
 
     def describe(self, scene: Scene, verdict: Verdict) -> Match:
-        # With nothing marked, the pose is the answer, and worth a closer look.
-        fit = verdict.fit if self._marked else self.matcher.fitter.straighten(scene, verdict.fit)
+        fit = verdict.fit
         shifts, variances = self._marks.shifts(scene, fit.placement)
         warps = tuple(make(fit.placement, shifts) for make in self._warp_makers)
         landmarks = self._landmarks.places(fit.placement, shifts)

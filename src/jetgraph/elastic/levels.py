@@ -18,6 +18,8 @@ SHARPNESS = 8.0
 # The chance that a node shows nothing of the object, so that it cannot pull without limit.
 OUTLIERS = 0.15
 
+# Nodes on this rim of the box see what lies around the object. A rigid fit does without them if this share is left.
+RIM, MIN_INNER = 0.1, 0.3
 # Which of a jet's values belong together: the phases of each of four orientations, and the magnitudes.
 _GROUPS = np.eye(5)[[4] * 8 + [0, 1, 2, 3] * 2]
 
@@ -61,6 +63,10 @@ class Level:
             detail.spacing,
             detail.reach,
         )
+        depths = (np.array(bunch.extent) / 2 - abs(self.grid.points)) / np.minimum(RIM, np.array(bunch.extent) / 4)
+        inner = depths.min(axis=-1) > 1
+        enough = self.nodes.weights[inner].sum() > MIN_INNER * self.nodes.weights.sum()
+        self._inner = (inner | ~enough)[..., None].astype(np.float32)
 
     def _jets(self, scene: Scene, placement: Placement) -> np.ndarray:
         return phase_jets(self._patch.pixels(scene, placement), scene.contrast)
@@ -70,9 +76,8 @@ class Level:
         detail, side = self.detail, 2 * self.detail.reach + 1
         for _ in range(detail.rounds):
             jets = self._jets(scene, Placement(pose, prior.field(code)))
-            volume = smooth(self.nodes.similarities(self.nodes.chosen(jets, True), jets), 1)
-            if prior.is_rigid and min(self.grid.shape) > 4:  # the outer nodes see beyond the object, and are not needed
-                volume[[0, -1]] = volume[:, [0, -1]] = 0
+            similarities = self.nodes.similarities(self.nodes.chosen(jets, True), jets)
+            volume = smooth(similarities * self._inner if prior.is_rigid else similarities, 1)
             odds = np.exp(np.float32(SHARPNESS) * volume[..., : side * side])
             odds *= (1 - OUTLIERS) * side * side / odds.sum(axis=-1, keepdims=True)
             odds = (odds + OUTLIERS).reshape(*self.grid.shape, side, side)
@@ -83,6 +88,9 @@ class Level:
         """See `Nodes.agreement`."""
         jets = self._jets(scene, placement)
         return self.nodes.agreement(self.nodes.chosen(jets, True), jets)
+
+    def without_rim(self, sums: np.ndarray) -> np.ndarray:
+        return sums * self._inner
 
     def departure(self, scene: Scene, placement: Placement) -> np.ndarray:
         """See `Nodes.departure`."""

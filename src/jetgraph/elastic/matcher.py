@@ -29,6 +29,8 @@ SAME = 0.03
 # Poses at other angles or mirrored that are tried against a match: how many, with what share of the best one's score,
 # and within what factor of its size.
 RIVALS, RIVAL_SHARE, RIVAL_SIZES = 3, 0.7, 1.28
+# A weak match may be a part of an object this much larger.
+PART_OF_WHOLE = 2.5
 # How far a rival may be behind after the first level and after the second.
 RIVAL_LAGS = 0.05, 0.02
 # `find_all` stops after this many places in a row that hold nothing, and at this many instances.
@@ -120,7 +122,8 @@ class Matcher:
     def _rivals(self, scene: Scene, leader: Fit, known: Sequence[Fit]) -> list[Fit]:
         """Objects of the leader's size at any angle or mirrored: what it may be mistaken for, or a second specimen."""
         size = leader.pose[0]
-        search = SearchRange(((size / RIVAL_SIZES, size * RIVAL_SIZES),), WIDE_ANGLE, mirror=True, quick=True)
+        largest = size * (RIVAL_SIZES if leader.margin > CONFIDENT else PART_OF_WHOLE)
+        search = SearchRange(((size / RIVAL_SIZES, largest),), WIDE_ANGLE, mirror=True, quick=True)
         peaks = self._scout.peaks(scene, search, 2 * RIVALS)
         novel = [
             peak

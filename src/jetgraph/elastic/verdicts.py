@@ -28,8 +28,8 @@ DIFFERENT = 0.15
 CLOSE_SECOND = (0.0, 0.05), (0.6, 1.0)
 # by the lead of an answer that is ruled out, such as a mirror image;
 RULED_OUT = (0.0, 0.1), (1.0, 0.3)
-# and by a second specimen's margin as a share of the first's. A much weaker one is more likely clutter.
-SECOND_SPECIMEN = (0.3, 0.7), (1.0, 0.4)
+# and by a second specimen's margin as a share of the first's or of `CONFIDENT`. A weak one is more likely clutter.
+SECOND_SPECIMEN = (0.35, 0.8), (1.0, 0.4)
 # An answer that is ruled out is what the picture really shows if it leads both by this factor and by this much.
 OUTCLASSING_FACTOR, OUTCLASSING_LEAD = 3.0, 0.2
 
@@ -82,5 +82,5 @@ def single(verdicts: Sequence[Verdict]) -> Verdict:
     """The best of `judge`'s verdicts as the one answer. Of two specimens, neither is a confident one."""
     best, *others = verdicts
     second = max((other.fit.margin for other in others if other.found), default=0)
-    rivalry = second / min(best.fit.margin, 2 * CONFIDENT) if second else 0
+    rivalry = second / min(best.fit.margin, CONFIDENT) if second else 0
     return replace(best, clarity=best.clarity * float(np.interp(rivalry, *SECOND_SPECIMEN)))
