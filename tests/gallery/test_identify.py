@@ -103,6 +103,14 @@ def test_entries_of_other_kinds_and_shapes_share_a_gallery():
     assert gallery.identify(ground).name == "disc"
 
 
+def test_a_small_object_is_found_on_the_seam_of_a_large_pictures_tiles():
+    ground = np.kron(GROUND, np.ones((7, 9)))
+    ground[860:932, 1120:1184] = thing(1)
+    answer = things(2).identify(ground)
+    assert answer.name == "thing 1"
+    np.testing.assert_allclose(answer.match.box, (1120, 860, 64, 72), atol=6)
+
+
 def letter(corner, size, is_flipped=False):
     sheet = Image.new("L", (120, 120), 255)
     strokes = np.array([(0, 1), (0, 0), (0.7, 0), (0, 0), (0, 0.45), (0.5, 0.45)])

@@ -6,6 +6,7 @@ An outline is an entry's coarsest description, 6 × 6 jets of one band, so that 
 import math
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from ..lanes import LANES, broadcast, if_greater, load, maximum, splat, store
 from ..parallel import imap
 from ..warp import similarity_matrix, transform_points
 
-RECIPE = JetRecipe(wavelengths=(4.0,), stride=2, sigma=2.4, surround=4, damping=0.5, centring=0.0)
-# Window positions across an object; the jets are taken twice as densely and pooled.
+# A wide envelope tells orientations apart sharply, and forgives a window that is half a step off.
+RECIPE = JetRecipe(wavelengths=(4.0,), stride=4, sigma=4.5, surround=2, damping=0.5, floor=0.01, centring=0.0)
+# Window positions across an object.
 STEPS = 12
 NODES = 6
 LENGTH = NODES * NODES * ORIENTATIONS
@@ -29,23 +31,37 @@ TURNS = (0, -1, 1)
 TURN_ANGLE = 180 / ORIENTATIONS
 # Share of a neighbourhood's mean jet, and then of a jet's own mean, that is removed: what all windows have in common.
 WHITENING = 0.3
-ISOTROPY = 0.6
+ISOTROPY = 0.4
+USUAL_COMPONENT = 0.25
 # Added to a window's squared length, so that faint windows cannot score high.
-FAINT = 0.1
+FAINT = 0.03
 # A window's centre stays this share of its size inside the picture.
 INSET = 0.3
-# Window positions along the picture's longer side, at most. It bounds the work on a tiny entry in a huge picture.
-MAX_POSITIONS = 640
+# Objects below this share of the picture's size are not searched for, which bounds the work on a huge picture.
+SMALLEST_SHARE = 1 / 160
+# Window positions along a tile's side, and shared by two tiles. Tiles bound the memory.
+TILE, OVERLAP = 320, 36
+# Window positions; below this, handing work to threads costs more than it saves.
+THREADS_FROM = 20_000
 # Entries in one piece of work for a thread.
 BATCH = 2048
 RUN = 2 * LANES
 FULL = 127
 
 
+class _Tile(NamedTuple):
+    """Window positions for one object size."""
+
+    size: float
+    centre: np.ndarray
+    rows: int
+    columns: int
+
+
 def outline_of(view: View) -> np.ndarray:
     nodes = _nodes(int(_shape_classes(np.array(view.extent))), 0)
     reach = abs(nodes).max(axis=0) + 2
-    jets = _pooled_jets(view.scene, view.pose, 2 * reach[1] + 1, 2 * reach[0] + 1)
+    jets = _planes(view.scene, view.pose, 2 * reach[1] + 1, 2 * reach[0] + 1)
     outline = (
         jets[:, nodes[:, 1] + reach[1], nodes[:, 0] + reach[0]].T * view.coverage(nodes / STEPS, 2 / STEPS)[:, None]
     )
@@ -58,10 +74,12 @@ def likely_places(
 ) -> list[tuple[np.ndarray, int]]:
     """The `count` distinct poses that look most like some entry, each with that entry. See `cards.GEOMETRY`."""
     classes = _shape_classes(geometry["extent"])
-    found = [
-        _best_windows(scene, outlines, size, members, classes[members], count)
-        for size, members in _sizes(scene.shape, geometry, scale)
-    ]
+    pieces = [(tile, members) for size, members in _sizes(scene.shape, geometry, scale) for tile in _tiles(scene, size)]
+    # Threads take either tiles or batches of entries, whichever there are more of.
+    spread = (
+        imap if len(outlines) <= BATCH and sum(tile.rows * tile.columns for tile, _ in pieces) > THREADS_FROM else map
+    )
+    found = list(spread(lambda piece: _best_windows(scene, outlines, *piece, classes, count), pieces))
     windows = np.concatenate(found) if found else np.empty((0, 6))
     kept: list[list[float]] = []
     for window in windows[np.argsort(-windows[:, 0], kind="stable")].tolist():
@@ -86,12 +104,24 @@ def _sizes(shape: tuple[int, int], geometry: np.ndarray, scale: Range) -> Iterat
     frame = math.sqrt(shape[0] * shape[1])
     low, high = scale
     size = frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP))
-    while size >= max(SMALLEST_SIZE, max(shape) * STEPS / MAX_POSITIONS):
+    while size >= max(SMALLEST_SIZE, SMALLEST_SHARE * frame):
         by_pixels, by_share = size / geometry["size"], size / frame / geometry["share"]
         members = np.flatnonzero((low < by_pixels) & (by_pixels < high) | (low < by_share) & (by_share < high))
         if len(members):
             yield size, members
         size /= SIZE_STEP
+
+
+def _tiles(scene: Scene, size: float) -> Iterator[_Tile]:
+    """Equal tiles that cover the picture and overlap by more than the longest window."""
+    step, spans = size / STEPS, []
+    for side in scene.shape:
+        positions = max(1, round(side / step))
+        count = max(1, math.ceil((positions - OVERLAP) / (TILE - OVERLAP)))
+        length = math.ceil((positions - OVERLAP) / count) + OVERLAP
+        centres = (side - 1) / 2 + step * (length - OVERLAP) * (np.arange(count) - (count - 1) / 2)
+        spans.append([(centre, length) for centre in centres])
+    return (_Tile(size, np.array([x, y]), rows, columns) for y, rows in spans[0] for x, columns in spans[1])
 
 
 def _shape_classes(extents: np.ndarray) -> np.ndarray:
@@ -108,22 +138,21 @@ def _nodes(shape_class: int, turn: int) -> np.ndarray:
     return np.round(turned).astype(np.intp)
 
 
-def _pooled_jets(scene: Scene, pose: np.ndarray, rows: int, columns: int) -> np.ndarray:
+def _planes(scene: Scene, pose: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """(8, rows, columns) on a lattice with `STEPS` to the pose's unit."""
-    jets = RECIPE.jets(scene, pose, 2 * rows + 1, 2 * columns + 1, 0.5 / STEPS)[0]
+    jets = RECIPE.jets(scene, pose, rows, columns, 1 / STEPS)[0]
     planes = np.empty((ORIENTATIONS, rows, columns), np.float32)
-    _pool(jets, WHITENING, ISOTROPY, planes)
+    _whiten(jets, WHITENING, ISOTROPY, planes)
     return planes
 
 
 def _best_windows(
-    scene: Scene, outlines: np.ndarray, size: float, members: np.ndarray, classes: np.ndarray, count: int
+    scene: Scene, outlines: np.ndarray, tile: _Tile, members: np.ndarray, classes: np.ndarray, count: int
 ) -> np.ndarray:
-    """Rows (score, x, y, size, turn, entry) of the best windows of one size."""
-    step = size / STEPS
-    middle = (np.array(scene.shape[::-1]) - 1) / 2
-    rows, columns = (max(1, round(side / step)) for side in scene.shape)
-    jets = _pooled_jets(scene, similarity_matrix(np.zeros(2), middle, size), rows, columns)
+    """Rows (score, x, y, size, turn, entry) of the best windows of one tile."""
+    size, middle, rows, columns = tile
+    step, classes = size / STEPS, classes[members]
+    jets = _planes(scene, similarity_matrix(np.zeros(2), middle, size), rows, columns)
     found = []
     for shape_class in np.unique(classes).tolist():
         margin = int(abs(_nodes(shape_class, 1)).max()) + 1
@@ -172,33 +201,25 @@ def _scan(
 
 
 @kernel
-def _pool(jets: np.ndarray, whitening: float, isotropy: float, planes: np.ndarray) -> None:
-    """Halve the lattice with (1, 2, 1) smoothing, and take away what is common."""
+def _whiten(jets: np.ndarray, whitening: float, isotropy: float, planes: np.ndarray) -> None:
+    """Take away what is common: the neighbours' mean jet, then the mean over orientations and its usual value."""
     rows, columns = planes.shape[1:]
-    pooled = np.zeros((rows, columns, ORIENTATIONS), np.float32)
-    for i in range(rows):
-        for j in range(columns):
-            for y in range(3):
-                for x in range(3):
-                    weight = np.float32((1 + y % 2) * (1 + x % 2) / 16)
-                    for k in range(ORIENTATIONS):
-                        pooled[i, j, k] += weight * jets[2 * i + y, 2 * j + x, k]
     jet = np.empty(ORIENTATIONS, np.float32)
     for i in range(rows):
         for j in range(columns):
             for k in range(ORIENTATIONS):
-                jet[k] = pooled[i, j, k]
+                jet[k] = jets[i, j, k]
             for y in range(3):
                 for x in range(3):
                     weight = np.float32(whitening * (1 + y % 2) * (1 + x % 2) / 16)
                     near_y, near_x = min(max(i + 2 * y - 2, 0), rows - 1), min(max(j + 2 * x - 2, 0), columns - 1)
                     for k in range(ORIENTATIONS):
-                        jet[k] -= weight * pooled[near_y, near_x, k]
+                        jet[k] -= weight * jets[near_y, near_x, k]
             mean = np.float32(0)
             for k in range(ORIENTATIONS):
                 mean += jet[k] * np.float32(isotropy / ORIENTATIONS)
             for k in range(ORIENTATIONS):
-                planes[k, i, j] = jet[k] - mean - np.float32((1 - isotropy) * (1 - whitening) * 0.25)
+                planes[k, i, j] = jet[k] - mean - np.float32((1 - isotropy) * (1 - whitening) * USUAL_COMPONENT)
 
 
 @kernel
