@@ -29,6 +29,8 @@ SAME = 0.03
 # Poses at other angles or mirrored that are tried against a match: how many, with what share of the best one's score,
 # and within what factor of its size.
 RIVALS, RIVAL_SHARE, RIVAL_SIZES = 3, 0.7, 1.28
+# No turned or mirrored object reaches this margin unless the example is all but symmetric.
+BEYOND_DOUBT = 0.33
 # A weak match may be a part of an object this much larger.
 PART_OF_WHOLE = 2.5
 # How far a rival may be behind after the first level and after the second.
@@ -122,8 +124,10 @@ class Matcher:
     def _rivals(self, scene: Scene, leader: Fit, known: Sequence[Fit]) -> list[Fit]:
         """Objects of the leader's size at any angle or mirrored: what it may be mistaken for, or a second specimen."""
         size = leader.pose[0]
+        if leader.margin > BEYOND_DOUBT and size**2 > math.prod(scene.shape) / 2:  # and no room for a second one
+            return []
         largest = size * (RIVAL_SIZES if leader.margin > CONFIDENT else PART_OF_WHOLE)
-        search = SearchRange(((size / RIVAL_SIZES, largest),), WIDE_ANGLE, mirror=True, quick=True)
+        search = SearchRange(((size / RIVAL_SIZES, largest),), WIDE_ANGLE, mirror=True, quick_below=math.inf)
         peaks = self._scout.peaks(scene, search, 2 * RIVALS)
         novel = [
             peak

@@ -13,7 +13,7 @@ JET_STEP = 2
 # An example's share of a node falls with this power of its squared difference from the picture. Examples that fit
 # about equally are averaged, which cancels their marking errors.
 # A node that chooses without its neighbours has less to go by.
-CHOICE, LONE_CHOICE = 2.5, 0.25
+CHOICE, LONE_CHOICE = 2.0, 0.2
 # Share of a jet's squared length that counts against it, so that nodes are not simply drawn to strong structure.
 RESTRAINT = 0.15
 

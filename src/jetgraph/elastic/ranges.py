@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ WIDE_SCALE, WIDE_ANGLE = (1 / 8, 8.0), (-180.0, 180.0)
 SMALLEST_SIZE = 14.0
 # In sizes of the picture. Of a larger object, less than half would show.
 LARGEST_SIZE = 1.5
+# Sizes up to this factor below the examples' share of the frame always get the thorough search.
+LIKELY_REACH = 1.3
 # A pose counts as inside a range up to this factor and these degrees beyond it: objects that differ in shape have
 # no exact size or angle.
 SIZE_SLACK, ANGLE_SLACK = 1.12, 8.0
@@ -46,8 +48,8 @@ class SearchRange:
     sizes: tuple[Range, ...]
     angle: Range = DEFAULT_ANGLE
     mirror: bool = False
-    quick: bool = False
-    """Whether coarser templates serve, which find only clear likenesses."""
+    quick_below: float = 0.0
+    """For smaller objects, coarser templates serve, which find only clear likenesses."""
     smallest: float = SMALLEST_SIZE
 
     def size_steps(self, shape: tuple[int, int]) -> list[float]:
@@ -106,17 +108,21 @@ class Plan:
         mirror: bool,
     ) -> "Plan":
         """From each example's (size, share of its frame), and the user's ranges, which are never widened."""
-        size, every_angle = examples[0][0], angle or WIDE_ANGLE
+        size = examples[0][0]
         near = tuple(span for example in examples for span in sizes_around(*example, shape))
         if scale is not None:
             near = ((scale[0] * size, scale[1] * size),)
         smallest = min(SMALLEST_SIZE, size / SIZE_SLACK)
-        searches = [SearchRange(near, angle or DEFAULT_ANGLE, mirror, smallest=smallest)]
+        searches = [first := SearchRange(near, angle or DEFAULT_ANGLE, mirror, smallest=smallest)]
+        # In a picture much larger than the examples', their size in pixels is the unlikely guess, and the costly one.
+        likely = min(low for low, _ in near[1::2] or near) / LIKELY_REACH
+        if likely > min(low for low, _ in near):
+            searches.insert(0, replace(first, quick_below=likely))
         if angle is None:
-            searches += [SearchRange(near, every_angle, mirror, quick, smallest) for quick in (True, False)]
+            searches += [replace(first, angle=WIDE_ANGLE, quick_below=below) for below in (math.inf, 0)]
         if scale is None:
             wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
-            searches.append(SearchRange((wide,), every_angle, mirror, quick=True))
+            searches.append(SearchRange((wide,), angle or WIDE_ANGLE, mirror, quick_below=math.inf))
         return cls(tuple(searches))
 
     def allows(self, size: float, angle: float, mirrored: bool) -> bool:

@@ -50,5 +50,9 @@ class Scout:
 
     def peaks(self, scene: Scene, search: SearchRange, count: int) -> list[Peak]:
         """The best distinct poses, best first."""
-        templates = [self._template(*turn, QUICK_STEPS if search.quick else STEPS) for turn in search.turns()]
-        return find_peaks(scene, [templates], search.size_steps(scene.shape), count)[0]
+        peaks, sizes = [], search.size_steps(scene.shape)
+        for steps, quick in (STEPS, False), (QUICK_STEPS, True):
+            if some := [size for size in sizes if (size < search.quick_below) == quick]:
+                templates = [self._template(*turn, steps) for turn in search.turns()]
+                peaks += find_peaks(scene, [templates], some, count)[0]
+        return sorted(peaks, key=lambda peak: -peak.score)[:count]

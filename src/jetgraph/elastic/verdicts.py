@@ -15,7 +15,7 @@ WIDENING_COST = 0.05
 SETTLED = 0.06
 # A match with the usual stretch is confident from this on. Fits that had to stretch further are more often wrong.
 CONFIDENT = 0.1
-USUAL_STRETCH, STRETCH_COST = 0.09, 0.5
+USUAL_STRETCH, STRETCH_COST = 0.09, 0.38
 # What is not found keeps this share of its reliability, so it is never confident.
 NOT_FOUND_SHARE = 0.4
 # In annotation files, 1 is left for what a person has accepted.
