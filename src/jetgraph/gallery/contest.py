@@ -30,8 +30,9 @@ PER_NAME = 3
 # Leading entries whose own fit adjusts the frame.
 REFITS = 2
 # Places that are tried in clutter: more for a larger gallery, where more windows resemble some entry by chance.
-# After a quarter of them, an entry this near ends the search.
-PLACES, PLACES_PER_ROOT, FOUND = 6, 0.4, 0.55
+PLACES, PLACES_PER_ROOT = 6, 0.4
+# After a quarter of them, an entry this near ends the search; nearer by this for each tenfold of entries.
+FOUND, FOUND_PER_TENFOLD = 0.55, 0.055
 # Where both are figures on a plain ground, this is added at a place that was searched for: it may be a mere part.
 PART_COST = 0.12
 # A head turned the other way is nearly a mirror image. The gain is capped, so that b is not taken for d.
@@ -85,8 +86,9 @@ class Contest:
         """Try the places, at these scales and the default angles, that look most like some entry."""
         count = PLACES + round(PLACES_PER_ROOT * math.sqrt(len(self.catalogue)))
         places = likely_places(self.scene, self.catalogue.outlines, self.catalogue.geometry, scale, count)
+        found = FOUND - FOUND_PER_TENFOLD * math.log10(len(self.catalogue))
         for number, (pose, entry) in enumerate(places):
-            if number >= count / 4 and self._plain.min() < FOUND:
+            if number >= count / 4 and self._plain.min() < found:
                 break
             self._try(frame_of(pose, self.catalogue.geometry["extent"][entry]), is_searched=True, also=entry)
 

@@ -33,6 +33,8 @@ TURN_ANGLE = 180 / ORIENTATIONS
 WHITENING = 0.3
 ISOTROPY = 0.4
 USUAL_COMPONENT = 0.25
+# Share of what runs along an outline's whole row or column that is removed: straight lines are in every background.
+STRAIGHTNESS = 0.5
 # Added to a window's squared length, so that faint windows cannot score high.
 FAINT = 0.03
 # A window's centre stays this share of its size inside the picture.
@@ -62,11 +64,13 @@ def outline_of(view: View) -> np.ndarray:
     nodes = _nodes(int(_shape_classes(np.array(view.extent))), 0)
     reach = abs(nodes).max(axis=0) + 2
     jets = _planes(view.scene, view.pose, 2 * reach[1] + 1, 2 * reach[0] + 1)
-    outline = (
-        jets[:, nodes[:, 1] + reach[1], nodes[:, 0] + reach[0]].T * view.coverage(nodes / STEPS, 2 / STEPS)[:, None]
-    )
+    coverage = view.coverage(nodes / STEPS, 2 / STEPS).reshape(NODES, NODES, 1)
+    outline = jets[:, nodes[:, 1] + reach[1], nodes[:, 0] + reach[0]].T.reshape(NODES, NODES, -1) * coverage
+    outline /= np.linalg.norm(outline) + 1e-9
+    lines = outline.mean(axis=0) + outline.mean(axis=1, keepdims=True) - outline.mean(axis=(0, 1))
+    outline -= STRAIGHTNESS * lines * coverage
     # A unit vector's components stay below a quarter.
-    return np.round(np.clip(4 * outline / (np.linalg.norm(outline) + 1e-9), -1, 1) * FULL).astype(np.int8).reshape(-1)
+    return np.round(np.clip(4 * outline, -1, 1) * FULL).astype(np.int8).reshape(-1)
 
 
 def likely_places(
