@@ -7,7 +7,7 @@ import numpy as np
 from ..warp import Warp, affine_solver, transform_points
 from .bunch import WARP_STEPS, Bunch, Member
 from .field import OVERHANG, Prior
-from .frame import Placement, Points
+from .frame import Placement, Points, product
 from .marks import Marks
 
 
@@ -15,10 +15,10 @@ class Carried:
     """Frame points that follow the field, and the landmarks' own shifts near a landmark."""
 
     def __init__(self, prior: Prior, marks: Marks, points: np.ndarray) -> None:
-        self._points, self._carrier = Points.of(prior, points), marks.carrier(points)
+        self._points, self._carrier = Points.of(prior, points), np.ascontiguousarray(marks.carrier(points).T)
 
     def places(self, placement: Placement, shifts: np.ndarray) -> np.ndarray:
-        return self._points.places(placement) + self._carrier @ shifts
+        return self._points.places(placement) + product(shifts.T, self._carrier).T
 
 
 class WarpMaker:

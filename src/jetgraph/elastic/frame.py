@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..kernels import kernel
 from ..pyramid import Pyramid
 from .field import IDENTITY, TERMS, Prior
 
@@ -63,7 +64,7 @@ class Grid:
 
     def places(self, placement: Placement) -> np.ndarray:
         """(rows, columns, 2) in the picture."""
-        return (self.down @ (self.across @ placement.weights).reshape(TERMS, -1)).reshape(*self.shape, 2)
+        return product(self.down, (self.across @ placement.weights).reshape(TERMS, -1)).reshape(*self.shape, 2)
 
     def pixels(self, picture: Pyramid, placement: Placement) -> np.ndarray:
         """The picture, bent into the frame."""
@@ -83,8 +84,25 @@ class Points:
 
     def places(self, placement: Placement) -> np.ndarray:
         """N×2 in the picture."""
-        by_column = (self.down @ placement.weights.reshape(TERMS, -1)).reshape(-1, TERMS, 2)
+        by_column = product(self.down, placement.weights.reshape(TERMS, -1)).reshape(-1, TERMS, 2)
         return np.einsum("nj,njc->nc", self.across, by_column)
+
+
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right` on this thread. At these sizes BLAS wakes its own, which stall when the cores are busy."""
+    out = np.zeros((len(left), right.shape[1]))
+    _add_product(np.ascontiguousarray(left), np.ascontiguousarray(right), out)
+    return out
+
+
+@kernel
+def _add_product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(left)):
+        sums = out[i]
+        for k in range(len(right)):
+            factor, row = left[i, k], right[k]
+            for j in range(len(row)):
+                sums[j] += factor * row[j]
 
 
 def on_picture(points: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
