@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..elastic.ranges import Range
 from ..elastic.view import Scene, View
 from ..example import Box
 from ..parallel import imap
 from .cards import Catalogue
 from .device import Device
 from .entry import figure_box
-from .outline import likely_places
+from .outline import Sizes, likely_places
 from .placing import Placing
 from .shortlist import highest, likeness
 from .signature import JET, SPACING, Graphs, frame_of, lattice_at, mirrored, narrowed, scrambled
@@ -82,10 +81,10 @@ class Contest:
     def try_view(self, view: View) -> None:
         self._try(frame_of(view.pose, view.extent))
 
-    def search(self, scale: Range) -> None:
-        """Try the places, at these scales and the default angles, that look most like some entry."""
+    def search(self, sizes: Sizes) -> None:
+        """Try the places, at these sizes and the default angles, that look most like some entry."""
         count = PLACES + round(PLACES_PER_ROOT * math.sqrt(len(self.catalogue)))
-        places = likely_places(self.scene, self.catalogue.outlines, self.catalogue.geometry, scale, count)
+        places = likely_places(self.scene, self.catalogue.outlines, self.catalogue.geometry, sizes, count)
         found = FOUND - FOUND_PER_TENFOLD * math.log10(len(self.catalogue))
         for number, (pose, entry) in enumerate(places):
             if number >= count / 4 and self._plain.min() < found:

@@ -19,7 +19,7 @@ LEAD = (0.11, 0.065)
 # Beyond this distance a name is not worth a second look, unless it is well ahead.
 NEAR = 0.53
 # Off the limit for each tenfold of entries searched for: among enough windows, some resemble an entry by chance.
-CHANCE = 0.025
+CHANCE = 0.03
 # An entry far from its neighbours vouches for a probe, but only up to this multiple of the runner-up's distance.
 NEIGHBOUR_TRUST = 1.08
 # Names whose distances are within this ratio are tied, whatever the threshold.
@@ -59,8 +59,8 @@ class Evidence:
 
     @property
     def looks_framed(self) -> bool:
-        """Whether the probe, at the frames tried, is at least an object of the same kind as the nearest entry."""
-        return self._has_layout and self.distance < NEAR
+        """Whether the probe as a whole is at least an object of the same kind as the nearest entry."""
+        return not self.searched and self._has_layout and self.distance < NEAR
 
     @property
     def _has_layout(self) -> bool:

@@ -13,13 +13,12 @@ from .cohort import Cohorts, hub_factors
 from .contest import Contest
 from .decision import Evidence
 from .device import Device
+from .outline import passes
 from .placing import Placing
 from .store import Store
 
 # The leading names, against which the finalists are measured. More do no better.
 COHORT = 4
-# The default range of scales and half a step beyond. Small ones come last: they are three quarters of the work.
-SEARCHES = ((0.77, 2.2), (0.45, 0.77))
 # Beyond this distance the frames so far are not worth adjusting.
 HOPELESS = 0.75
 # From this many entries on, searching costs more than all the rest. A picture that is near some entry as a whole is
@@ -60,14 +59,14 @@ class Identifier:
             contest.try_view(probe)
             return self._judged(contest)
         contest.try_whole_picture()
-        for scale in SEARCHES:
+        for number, sizes in enumerate(passes(scene.shape, catalogue.geometry)):
             if contest.distances().min() < HOPELESS:
                 verdict = self._judged(contest)
                 are_figures = contest.figure is not None and catalogue.geometry["is_figure"][verdict.entry]
-                may_stop = scale != SEARCHES[0] or are_figures or len(catalogue) >= LARGE
+                may_stop = number > 0 or are_figures or len(catalogue) >= LARGE
                 if verdict.evidence.margin > 0 or (may_stop and verdict.evidence.looks_framed):
                     return verdict
-            contest.search(scale)
+            contest.search(sizes)
         return self._judged(contest)
 
     def scores(self, scene: Scene, catalogue: Catalogue) -> np.ndarray:

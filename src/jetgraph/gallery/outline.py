@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..elastic.jets import JetRecipe
-from ..elastic.ranges import LARGEST_SIZE, SMALLEST_SIZE, Range
+from ..elastic.ranges import DEFAULT_SCALE, LARGEST_SIZE, SMALLEST_SIZE
 from ..elastic.view import Scene, View, lattice_points
 from ..gabor.filters import ORIENTATIONS
 from ..kernels import kernel
@@ -41,6 +41,8 @@ FAINT = 0.03
 INSET = 0.3
 # Objects below this share of the picture's size are not searched for, which bounds the work on a huge picture.
 SMALLEST_SHARE = 1 / 160
+# Window positions in the first pass, which cost less than judging it; and the growth from pass to pass.
+FIRST_PASS, PASS_GROWTH = 6000, 4
 # Window positions along a tile's side, and shared by two tiles. Tiles bound the memory.
 TILE, OVERLAP = 320, 36
 # Window positions; below this, handing work to threads costs more than it saves.
@@ -49,6 +51,9 @@ THREADS_FROM = 20_000
 BATCH = 2048
 RUN = 2 * LANES
 FULL = 127
+
+Sizes = list[tuple[float, np.ndarray]]
+"""Object sizes in pixels, each with the entries that are searched for at it."""
 
 
 class _Tile(NamedTuple):
@@ -73,18 +78,44 @@ def outline_of(view: View) -> np.ndarray:
     return np.round(np.clip(4 * outline, -1, 1) * FULL).astype(np.int8).reshape(-1)
 
 
+def passes(shape: tuple[int, int], geometry: np.ndarray) -> Iterator[Sizes]:
+    """The default range from large to small, in passes that each hold several times the windows of all before.
+
+    An entry is searched at a size that is within range of its size in pixels or of its share. See `cards.GEOMETRY`.
+    """
+    frame = math.sqrt(shape[0] * shape[1])
+    low, high = DEFAULT_SCALE[0] / SIZE_STEP**0.5, DEFAULT_SCALE[1] * SIZE_STEP**0.5
+    size = frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP))
+    sizes: Sizes = []
+    windows, budget = 0.0, float(FIRST_PASS)
+    while size >= max(SMALLEST_SIZE, SMALLEST_SHARE * frame):
+        by_pixels, by_share = size / geometry["size"], size / frame / geometry["share"]
+        members = np.flatnonzero((low < by_pixels) & (by_pixels < high) | (low < by_share) & (by_share < high))
+        if len(members):
+            windows += (STEPS * frame / size) ** 2
+            if sizes and windows > budget:
+                yield sizes
+                sizes = []
+            if not sizes:
+                budget = max(budget, PASS_GROWTH * windows)
+            sizes.append((size, members))
+        size /= SIZE_STEP
+    if sizes:
+        yield sizes
+
+
 def likely_places(
-    scene: Scene, outlines: np.ndarray, geometry: np.ndarray, scale: Range, count: int
+    scene: Scene, outlines: np.ndarray, geometry: np.ndarray, sizes: Sizes, count: int
 ) -> list[tuple[np.ndarray, int]]:
-    """The `count` distinct poses that look most like some entry, each with that entry. See `cards.GEOMETRY`."""
+    """The `count` distinct poses that look most like some entry, each with that entry."""
     classes = _shape_classes(geometry["extent"])
-    pieces = [(tile, members) for size, members in _sizes(scene.shape, geometry, scale) for tile in _tiles(scene, size)]
+    pieces = [(tile, members) for size, members in sizes for tile in _tiles(scene, size)]
     # Threads take either tiles or batches of entries, whichever there are more of.
     spread = (
         imap if len(outlines) <= BATCH and sum(tile.rows * tile.columns for tile, _ in pieces) > THREADS_FROM else map
     )
     found = list(spread(lambda piece: _best_windows(scene, outlines, *piece, classes, count), pieces))
-    windows = np.concatenate(found) if found else np.empty((0, 6))
+    windows = np.concatenate(found)
     kept: list[list[float]] = []
     for window in windows[np.argsort(-windows[:, 0], kind="stable")].tolist():
         if not any(_is_repeat(window, other) for other in kept):
@@ -101,19 +132,6 @@ def _is_repeat(window: list[float], other: list[float]) -> bool:
     (_, x, y, size, turn, _), (_, other_x, other_y, other_size, other_turn, _) = window, other
     near = abs(x - other_x) + abs(y - other_y) < 0.25 * size
     return near and 1 / 1.3 < size / other_size < 1.3 and turn == other_turn
-
-
-def _sizes(shape: tuple[int, int], geometry: np.ndarray, scale: Range) -> Iterator[tuple[float, np.ndarray]]:
-    """Each size to try, and the entries for which it is within `scale` of their size in pixels or their share."""
-    frame = math.sqrt(shape[0] * shape[1])
-    low, high = scale
-    size = frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP))
-    while size >= max(SMALLEST_SIZE, SMALLEST_SHARE * frame):
-        by_pixels, by_share = size / geometry["size"], size / frame / geometry["share"]
-        members = np.flatnonzero((low < by_pixels) & (by_pixels < high) | (low < by_share) & (by_share < high))
-        if len(members):
-            yield size, members
-        size /= SIZE_STEP
 
 
 def _tiles(scene: Scene, size: float) -> Iterator[_Tile]:
