@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph.elastic.relax import COMB_STIFFNESS, NODE_STEP, SWEEPS, lattice_side, pack, relax
+from jetgraph.elastic.relax import COMB_STIFFNESS, NODE_STEP, SWEEPS, lattice_side, relax
+from tests.elastic.packing import pack
 
 
 def plain_chain(maps, stiffness):

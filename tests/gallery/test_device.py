@@ -15,7 +15,8 @@ from tests.gallery.drawn import seen_again, thing
 SIMULATED = """
 import numpy as np
 from jetgraph.elastic.cuda import DeviceGraphs
-from jetgraph.elastic.relax import pack, relax
+from jetgraph.elastic.relax import relax
+from tests.elastic.packing import pack
 
 rng = np.random.default_rng(0)
 blocks, lattice = pack(rng.random((60, 2, 3, 4), np.float32)), rng.random((7, 9, 4), np.float32)
@@ -24,8 +25,9 @@ np.testing.assert_allclose(energies, relax(blocks, lattice, 0.1).energy, atol=1e
 """
 
 
-def test_the_kernel_gives_the_cpus_energies_in_the_simulator():
-    subprocess.run([sys.executable, "-c", SIMULATED], env={**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}, check=True)
+def test_the_kernel_gives_the_cpus_energies_in_the_simulator(pytestconfig):
+    environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
+    subprocess.run([sys.executable, "-c", SIMULATED], env=environment, cwd=pytestconfig.rootpath, check=True)
 
 
 def assert_same_as_on_the_cpu():

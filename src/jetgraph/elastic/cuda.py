@@ -33,7 +33,7 @@ class DeviceGraphs:
     """Packed graphs of one shape that stay in the GPU's memory."""
 
     def __init__(self, pieces: Iterable[np.ndarray]) -> None:
-        """Each piece is an array of at most `BLOCKS_AT_ONCE` blocks, as `relax.pack` makes them."""
+        """Each piece is an array of at most `BLOCKS_AT_ONCE` blocks, as `relax.relax` takes them."""
         self._cuda = open_cuda()
         self._pieces = [(piece.shape, self._cuda.to_device(piece.reshape(len(piece), -1))) for piece in pieces]
 

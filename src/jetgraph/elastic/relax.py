@@ -44,19 +44,11 @@ def lattice_side(nodes: int, reach: int) -> int:
     return (nodes - 1) * NODE_STEP + 2 * reach + 1
 
 
-def pack(graphs: np.ndarray) -> np.ndarray:
-    """Rearrange (graphs, rows, columns, features) to (blocks, rows, columns, features, 16), as `relax` takes them."""
-    blocks = np.zeros((-(-len(graphs) // LANES), *graphs.shape[1:], LANES), np.float32)
-    for index, block in enumerate(blocks):
-        members = graphs[index * LANES : (index + 1) * LANES]
-        block[..., : len(members)] = np.moveaxis(members, 0, -1)
-    return blocks
-
-
 def relax(blocks: np.ndarray, lattice: np.ndarray, stiffness: float) -> Relaxed:
     """Fit packed graphs to a float32 (rows, columns, features) lattice. Its size sets the reach; see `lattice_side`.
 
-    The similarity of a node and a lattice point is the dot product of their features.
+    `blocks` is (blocks, rows, columns, features, 16), with the graphs along its last axis. The similarity of a node and
+    a lattice point is the dot product of their features.
     """
     rows, columns, _, side = shape = shape_of(blocks.shape, lattice)
     count = len(blocks)
