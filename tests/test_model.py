@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage import data, transform
+from skimage import data as photographs
 
 import jetgraph as jg
 from jetgraph.results import RELIABLE
@@ -163,6 +164,15 @@ def test_tiny_and_thin_examples_are_found(shape):
     gravel = data.gravel()[:200, :240]
     match = jg.Model(jg.Example(gravel, box=(20, 30, *shape[::-1]))).match(gravel, scale=(1, 1), angle=(0, 0))
     np.testing.assert_allclose(match.box[:2], (20, 30), atol=1)
+
+
+def test_a_tight_box_still_finds_objects_that_share_only_their_outline():
+    coins = photographs.coins()
+    matches = jg.Model(jg.Example(coins, box=(189, 170, 48, 46))).find_all(coins)
+    centres = np.array([match.corners.mean(axis=0) for match in matches])
+    assert 12 <= len(matches) <= 24
+    assert (np.linalg.norm(centres[:, None] - centres, axis=-1) + 99 * np.eye(len(centres))).min() > 30
+    np.testing.assert_allclose(matches[0].box, (189, 170, 48, 46), atol=1)
 
 
 def test_the_diffusion_method_places_landmarks():

@@ -22,6 +22,8 @@ CONTEXT = 0.5
 FOCUS_RADIUS, FOCUS_SHARE, UNMARKED = 0.08, 0.25, 0.1
 # Lattice steps across the object for those weights.
 FOCUS_STEPS = 32
+# Around a box, in the object's sizes, for its outline; unless the box is this share of its picture's size.
+OUTLINE_MARGIN, FILLING = 0.1, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,16 @@ class Cutout:
         view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
         return cls(view, to_example, box, math.sqrt(grey.size), points, example.curves, len(marked) > 0)
+
+    def outlined(self) -> "Cutout | None":
+        """With a margin, if the object is given by a box alone: a tight box has the outline on its rim, unseen."""
+        view = self.view
+        if self.marked or view.mask is not None or math.sqrt(self.box[2] * self.box[3]) > FILLING * self.picture_size:
+            return None
+        width, height = (side + 2 * OUTLINE_MARGIN for side in view.extent)
+        growth = math.sqrt(width * height)
+        wider = replace(view, pose=view.pose * (growth, growth, 1), extent=(width / growth, height / growth))
+        return replace(self, view=wider)
 
 
 def tame_grey(pixels: np.ndarray) -> np.ndarray:

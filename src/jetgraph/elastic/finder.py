@@ -13,6 +13,7 @@ from ..results import RELIABLE, Match
 from ..warp import Warp
 from .cutout import Cutout
 from .graph import BunchGraph, fill_gaps
+from .matcher import MAX_INSTANCES
 from .ranges import Plan, Range
 from .symmetry import mirror_twins
 from .verdicts import SETTLED, Verdict, standing
@@ -20,18 +21,19 @@ from .view import Scene
 
 # Below this reliability, a symmetric object is also looked for with the help of its mirror twin.
 TWIN_BELOW = 0.7
+# The margin that a match needs with the box widened to the outline, since that is a second try.
+OUTLINED_MARGIN = 0.02
 
 
 class ElasticFinder:
     def __init__(self, examples: Sequence[Example], known: Mapping[Example, Cutout]) -> None:
         self.cutouts = parallel_map(lambda example: known.get(example) or Cutout.of(example), examples)
         self._graph = BunchGraph(fill_gaps(self.cutouts))
-        self._sizes = [(m.in_example.size, m.in_example.size / m.cutout.picture_size) for m in self._graph.members]
         # Examples of left and right wings ask for both.
         self._both_hands = any(np.linalg.det(member.placement.pose) < 0 for member in self._graph.members)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_symmetric"}
+        return {name: value for name, value in vars(self).items() if name not in ("_symmetric", "_outlined")}
 
     @cached_property
     def _symmetric(self) -> BunchGraph | None:
@@ -40,8 +42,19 @@ class ElasticFinder:
         twins = mirror_twins(cutouts)
         return BunchGraph(cutouts, twins) if twins else None
 
+    @cached_property
+    def _outlined(self) -> BunchGraph | None:
+        """For objects that share their outline and little else, as coins do."""
+        cutouts = [cutout.outlined() for cutout in self.cutouts]
+        return BunchGraph(list(filter(None, cutouts))) if all(cutouts) else None
+
+    def _plan(self, graph: BunchGraph, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> Plan:
+        sizes = [(m.in_example.size, m.in_example.size / m.cutout.picture_size) for m in graph.members]
+        return Plan.of(sizes, scene.shape, scale, angle, mirror or self._both_hands)
+
     def match(self, grey: np.ndarray, scale: Range | None, angle: Range | None, mirror: bool) -> Match:
-        scene, plan = Scene(grey), Plan.of(self._sizes, grey.shape, scale, angle, mirror or self._both_hands)
+        scene = Scene(grey)
+        plan = self._plan(self._graph, scene, scale, angle, mirror)
         attempts = self._graph.matcher.attempts(scene, plan)
         verdict = next(attempts)
         twin = self._by_twin(scene, plan, verdict)
@@ -49,6 +62,10 @@ class ElasticFinder:
             *_, verdict = verdict, *attempts
         if twin and self._symmetric and (not verdict.found or twin.fit.margin > standing(verdict.fit, plan)):
             return self._symmetric.describe(scene, twin)
+        if verdict.fit.margin <= 0 and (graph := self._outlined):
+            second = next(graph.matcher.attempts(scene, self._plan(graph, scene, scale, angle, mirror)))
+            if _convinces(second):
+                return graph.describe(scene, second)
         return self._graph.describe(scene, verdict)
 
     def _by_twin(self, scene: Scene, plan: Plan, plain: Verdict) -> Verdict | None:
@@ -61,8 +78,20 @@ class ElasticFinder:
         return replace(twin, clarity=min(twin.clarity, clarity)) if twin.found else None
 
     def find_all(self, grey: np.ndarray, scale: Range | None, angle: Range | None, mirror: bool) -> list[Match]:
-        scene, plan = Scene(grey), Plan.of(self._sizes, grey.shape, scale, angle, mirror or self._both_hands)
-        return [self._graph.describe(scene, verdict) for verdict in self._graph.matcher.find_all(scene, plan)]
+        scene, matcher = Scene(grey), self._graph.matcher
+        verdicts = matcher.find_all(scene, self._plan(self._graph, scene, scale, angle, mirror))
+        matches = [self._graph.describe(scene, verdict) for verdict in verdicts]
+        if graph := self._outlined:
+            first = Plan(self._plan(graph, scene, scale, angle, mirror).searches[:1])
+            for second in graph.matcher.find_all(scene, first):
+                is_new = not any(matcher.fitter.overlap(second.fit.affine, known.fit.affine) for known in verdicts)
+                if is_new and _convinces(second):
+                    matches.append(graph.describe(scene, second))
+        return sorted(matches, key=lambda match: -match.score)[:MAX_INSTANCES]
 
     def refine(self, grey: np.ndarray, start: Warp) -> Match:
         return self._graph.refine(Scene(grey), start)
+
+
+def _convinces(outlined: Verdict) -> bool:
+    return outlined.found and outlined.fit.margin > OUTLINED_MARGIN

@@ -114,7 +114,7 @@ def likely_places(
     spread = (
         imap if len(outlines) <= BATCH and sum(tile.rows * tile.columns for tile, _ in pieces) > THREADS_FROM else map
     )
-    found = list(spread(lambda piece: _best_windows(scene, outlines, *piece, classes, count), pieces))
+    found = list(spread(lambda piece: _best_windows(scene, outlines, piece[0], piece[1], classes, count), pieces))
     windows = np.concatenate(found)
     kept: list[list[float]] = []
     for window in windows[np.argsort(-windows[:, 0], kind="stable")].tolist():

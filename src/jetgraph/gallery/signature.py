@@ -31,7 +31,7 @@ SHADOW = 0.1
 UNRELATED = 0.232
 
 JET = len(RECIPE.wavelengths) * ORIENTATIONS
-SHAPE = (NODES, NODES, JET + 1)
+SHAPE: tuple[int, int, int] = (NODES, NODES, JET + 1)
 NODE_POINTS = lattice_points(NODES, NODES, NODE_STEP * SPACING)
 FULL = 127
 
