@@ -9,7 +9,6 @@ from skimage import data as photographs
 
 import jetgraph as jg
 from benchmarks.identity_sets import gallery_of, rounds
-from jetgraph.gallery import contest
 from tests.gallery.drawn import pasted, seen_again, thing
 
 GROUND = photographs.camera()[::2, ::2].astype(float)
@@ -28,7 +27,7 @@ def twenty():
 
 @pytest.fixture(scope="module")
 def many():
-    return things(contest.SHORTLIST + 150)
+    return things(410)
 
 
 @pytest.mark.parametrize("size", [1, 3, 20])

@@ -39,8 +39,9 @@ def test_the_distance_follows_its_definition(count):
     signatures = rng.integers(0, 60, (count, *signature.SHAPE)).astype(np.int8)
     jets = rng.random((31, 31, signature.JET)) / 2
     lattice = np.dstack([jets, (jets**2).sum(axis=-1) / -2]).astype(np.float32)
-    distances, shifts = signature.Graphs.of(signatures).compare(lattice)
-    for values, moves, distance in zip(signatures / 127, shifts.astype(int), distances, strict=True):
+    distances, relaxed = signature.Graphs.of(signatures).compare(lattice)
+    np.testing.assert_array_equal(signature.screen(signatures, lattice), distances)
+    for values, moves, distance in zip(signatures / 127, relaxed.shifts[:count].astype(int), distances, strict=True):
         y, x = 4 + 2 * np.indices((12, 12)) + np.moveaxis(moves[..., ::-1], -1, 0)
         own, weights = values[..., :-1], values[..., -1:]
         strain = sum((np.diff(moves, axis=axis) ** 2).sum() for axis in (0, 1))

@@ -9,6 +9,7 @@ The kernels from `relax_block` down allocate nothing and take flat arrays, so th
 
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,10 +34,14 @@ class Relaxed:
     """The outcome for each graph."""
 
     energy: np.ndarray
-    shifts: np.ndarray
-    """(graphs, rows, columns, 2): each node's (x, y) shift in lattice steps."""
-    similarities: np.ndarray
-    """(graphs, rows, columns)"""
+    nodes: np.ndarray
+    """(blocks, rows, columns, 3, 16), as the kernel leaves them: x, y and the similarity."""
+    reach: int
+
+    @cached_property
+    def shifts(self) -> np.ndarray:
+        """(graphs, rows, columns, 2): each node's (x, y) shift in lattice steps."""
+        return (self.nodes[..., :2, :] - self.reach).transpose(0, 4, 1, 2, 3).reshape(-1, *self.nodes.shape[1:3], 2)
 
 
 def lattice_side(nodes: int, reach: int) -> int:
@@ -52,11 +57,12 @@ def relax(blocks: np.ndarray, lattice: np.ndarray, stiffness: float) -> Relaxed:
     """
     rows, columns, _, side = shape = shape_of(blocks.shape, lattice)
     count = len(blocks)
-    nodes: np.ndarray = np.empty((count, rows * columns * 3 * LANES), np.float32)
+    nodes = np.empty((count, rows * columns * 3 * LANES), np.float32)
     energy = np.empty((count, LANES), np.float32)
-    _relax_blocks(shape, float(stiffness), blocks.reshape(count, -1), lattice.ravel(), nodes, energy, _scratch(shape))
-    nodes = nodes.reshape(count, -1, LANES).transpose(0, 2, 1).reshape(-1, rows, columns, 3)
-    return Relaxed(energy.reshape(-1), nodes[..., :2] - side // 2, nodes[..., 2])
+    _relax_blocks(
+        shape, float(stiffness), blocks.reshape(count, -1), lattice.ravel(), nodes, energy, thread_scratch(shape)
+    )
+    return Relaxed(energy.reshape(-1), nodes.reshape(count, rows, columns, 3, LANES), side // 2)
 
 
 def shape_of(blocks: tuple[int, ...], lattice: np.ndarray) -> Shape:
@@ -74,7 +80,7 @@ def scratch_length(shape: Shape) -> int:
     return (2 * rows * columns + max(rows, columns) + 2) * side * side * LANES
 
 
-def _scratch(shape: Shape) -> np.ndarray:
+def thread_scratch(shape: Shape) -> np.ndarray:
     """Kept between calls, which spares page faults, and aligned so that no vector straddles two cache lines."""
     if len(getattr(_thread, "scratch", ())) < scratch_length(shape):
         spare = np.empty(scratch_length(shape) + LANES, np.float32)

@@ -21,7 +21,7 @@ def jet_similarity(jets: np.ndarray, others: np.ndarray) -> np.ndarray:
 def phase_similarity(
     jets: np.ndarray, others: np.ndarray, wave_vectors: np.ndarray, displacement: np.ndarray | None = None
 ) -> np.ndarray:
-    """Similarity with phase, from −1 to 1, once a (..., 2) displacement is allowed for: by default the estimated one."""
+    """Similarity with phase, from −1 to 1, once a (..., 2) displacement is allowed for: by default an estimate."""
     if displacement is None:
         displacement = phase_displacement(jets, others, wave_vectors)
     products = _compensated(jets * np.conj(others), wave_vectors, displacement)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..parallel import parallel_map
 from .signature import Graphs, lattice_of
 from .store import Store
 
@@ -25,14 +26,16 @@ class Cohorts:
 
     def distances(self, cohort: list[int], entries: list[int]) -> np.ndarray:
         """(cohort, entries): each entry's distance, with each member of the cohort as the probe."""
-        rows, graphs = [], None
-        for member in cohort:
-            lattice, known = self._members.get(member) or self._admit(member)
-            if not all(entry in known for entry in entries):
-                graphs = graphs or Graphs.of(self._store.signatures(entries))
-                known.update(zip(entries, graphs.compare(lattice)[0].tolist(), strict=True))
-            rows.append([known[entry] for entry in entries])
-        return np.array(rows)
+        rows = {member: self._members.get(member, (None, {}))[1] for member in cohort}
+        if lacking := [member for member, row in rows.items() if not all(entry in row for entry in entries)]:
+            graphs = Graphs.of(self._store.signatures(entries))
+
+            def measure(member: int) -> None:
+                lattice, rows[member] = self._members.get(member) or self._admit(member)
+                rows[member].update(zip(entries, graphs.compare(lattice)[0].tolist(), strict=True))
+
+            parallel_map(measure, lacking)
+        return np.array([[row[entry] for entry in entries] for row in rows.values()])
 
     def _admit(self, member: int) -> tuple[np.ndarray, dict[int, float]]:
         if len(self._members) >= KEPT:

@@ -5,24 +5,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..elastic.relax import Relaxed
 from ..elastic.view import Scene, View
 from ..example import Box
-from ..parallel import imap
+from ..parallel import imap, parallel_map
 from .cards import Catalogue
 from .device import Device
 from .entry import figure_box
 from .outline import Sizes, likely_places
 from .placing import Placing
 from .shortlist import highest, likeness
-from .signature import JET, SPACING, Graphs, frame_of, lattice_at, mirrored, narrowed, scrambled
+from .signature import JET, SPACING, Graphs, frame_of, lattice_at, mirrored, narrowed, scrambled, screen
 from .store import Store
 
 # Shortlisted entries run a heat with a shorter reach, at a third of the cost. The semifinalists get the full reach:
 # so many of the heat's best, and as many of the shortlist's, since a heat cannot follow a large shift.
 HEAT_REACH = 2
-SHORTLIST, SEMIFINALISTS = 256, 16
+SHORTLIST, SEMIFINALISTS = 192, 12
 # Both are this many times longer if the best distance lies in this range: near, but not clear.
-LONGER, DOUBTFUL = 6, (0.44, 0.62)
+LONGER, DOUBTFUL = 8, (0.44, 0.62)
 # The best of those are tried at adjusted frames too, with at most `PER_NAME` entries of one name.
 FINALISTS = 16
 PER_NAME = 3
@@ -38,8 +39,8 @@ PART_COST = 0.12
 MIRROR_GAIN = 0.14
 # A frame's proportions may differ from an entry's by this factor for free; beyond it, the cost is per e-fold.
 STRETCH, STRETCH_COST = 1.35, 1.0
-# Entries in one piece of work for a thread.
-BATCH = 128
+# Entries in one piece of work for a thread; up to four times as many, where that still leaves several pieces.
+BATCH = 96
 
 
 class Contest:
@@ -95,12 +96,10 @@ class Contest:
         """Give the finalists the frames that suit the leading entries, and the mirror image of the best frame."""
         finalists = self.finalists()
         graphs = self._graphs(finalists)
-        leaders = [(self.placing(entry), self.was_searched_for(entry)) for entry in finalists[:REFITS]]
-        for placing, is_searched in leaders:
-            self._adjust(finalists, graphs, placing, is_searched)
+        self._adjust(finalists, graphs, finalists[:REFITS].tolist())
         leader = int(finalists[self._plain[finalists].argmin()])
-        if not (placing := self.placing(leader)).is_settled:
-            self._adjust(finalists, graphs, placing, self.was_searched_for(leader))
+        if not self.placing(leader).is_settled:
+            self._adjust(finalists, graphs, [leader])
         frame = int(self._best_frame[leader])
         distances = graphs.compare(mirrored(self._lattices[frame]))[0] + self._frame_costs(finalists, frame)
         self._mirrored[finalists] = np.minimum(self._mirrored[finalists], distances)
@@ -110,15 +109,16 @@ class Contest:
         plain = self._plain[entries]
         return np.minimum(plain, np.maximum(self._mirrored[entries], plain - MIRROR_GAIN))
 
-    def ranked(self) -> np.ndarray:
-        """The entries that were relaxed, nearest first."""
+    def _ranked(self) -> np.ndarray:
+        """The nearest of the entries that were relaxed, in order."""
         entries = np.flatnonzero(self._plain < np.inf)
+        entries = entries[highest(-self.distances(entries), LONGER * SHORTLIST)]
         return entries[np.argsort(self.distances(entries), kind="stable")]
 
     def finalists(self) -> np.ndarray:
         chosen: list[int] = []
         counts: dict[str, int] = {}
-        for entry in map(int, self.ranked()):
+        for entry in map(int, self._ranked()):
             name = self.catalogue.names[entry]
             counts[name] = counts.get(name, 0) + 1
             if counts[name] <= PER_NAME:
@@ -131,7 +131,7 @@ class Contest:
         signature, frame = self._store.signatures([int(self.catalogue.ids[entry])]), int(self._best_frame[entry])
         shifts = self._shifts.get((entry, frame))
         if shifts is None:
-            shifts = Graphs.of(signature).compare(self._lattices[frame])[1][0]
+            shifts = Graphs.of(signature).compare(self._lattices[frame])[1].shifts[0]
         return Placing(self._frames[frame], shifts * SPACING, signature[0, ..., JET].astype(float))
 
     def was_searched_for(self, entry: int) -> bool:
@@ -145,18 +145,26 @@ class Contest:
     def _graphs(self, entries: list[int] | np.ndarray) -> Graphs:
         return Graphs.of(self._store.signatures(self.catalogue.ids[entries].tolist()))
 
-    def _add_frame(self, frame: np.ndarray, is_searched: bool) -> int:
+    def _add_frame(self, frame: np.ndarray, is_searched: bool, lattice: np.ndarray) -> int:
         self._is_searched.append(is_searched)
         self._frames.append(frame)
-        self._lattices.append(lattice_at(self.scene, frame))
+        self._lattices.append(lattice)
         return len(self._frames) - 1
 
-    def _adjust(self, entries: np.ndarray, graphs: Graphs, placing: Placing, is_searched: bool) -> None:
-        frame = self._add_frame(placing.adjusted, is_searched)
-        self._record(entries, frame, *graphs.compare(self._lattices[frame]))
+    def _adjust(self, entries: np.ndarray, graphs: Graphs, leaders: list[int]) -> None:
+        """Try the entries at each leader's adjusted frame."""
+        frames = [(self.placing(leader).adjusted, self.was_searched_for(leader)) for leader in leaders]
+
+        def fit(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, Relaxed]:
+            lattice = lattice_at(self.scene, frame)
+            return lattice, *graphs.compare(lattice)
+
+        fits = parallel_map(fit, [frame for frame, _ in frames])
+        for (frame, is_searched), (lattice, distances, relaxed) in zip(frames, fits, strict=True):
+            self._record(entries, self._add_frame(frame, is_searched, lattice), distances, relaxed)
 
     def _try(self, frame: np.ndarray, is_searched: bool = False, also: int | None = None) -> None:
-        index = self._add_frame(frame, is_searched)
+        index = self._add_frame(frame, is_searched, lattice_at(self.scene, frame))
         lattice, entries = self._lattices[index], np.delete(np.arange(len(self.catalogue)), self._hidden)
         if len(entries) <= 4 * SEMIFINALISTS or not self._has_heats:
             self._relax(entries, index, lattice)
@@ -178,19 +186,20 @@ class Contest:
     def _relax(self, entries: np.ndarray, frame: int, lattice: np.ndarray) -> np.ndarray:
         if self._device and len(entries) == len(self.catalogue):
             return self._record(entries, frame, self._device.distances(self.catalogue, lattice))
-        batches = [entries[first : first + BATCH] for first in range(0, len(entries), BATCH)]
-        fits = (imap if len(batches) > 1 else map)(lambda batch: self._graphs(batch).compare(lattice), batches)
-        return np.concatenate([self._record(batch, frame, *fit) for batch, fit in zip(batches, fits, strict=True)])
+        if len(entries) <= BATCH:
+            return self._record(entries, frame, *self._graphs(entries).compare(lattice))
+        ids, length = self.catalogue.ids[entries].tolist(), BATCH * min(1 + len(entries) // (8 * BATCH), 4)
+        batches = [ids[first : first + length] for first in range(0, len(ids), length)]
+        distances = imap(lambda batch: screen(self._store.signatures(batch), lattice), batches)
+        return self._record(entries, frame, np.concatenate(list(distances)))
 
-    def _record(
-        self, entries: np.ndarray, frame: int, distances: np.ndarray, shifts: np.ndarray | None = None
-    ) -> np.ndarray:
+    def _record(self, entries: np.ndarray, frame: int, distances: np.ndarray, fit: Relaxed | None = None) -> np.ndarray:
         distances = distances + self._frame_costs(entries, frame)
         better = distances < self._plain[entries]
         self._plain[entries[better]], self._best_frame[entries[better]] = distances[better], frame
-        if shifts is not None:
+        if fit is not None:
             for index in np.argsort(distances)[: 2 * REFITS]:  # the shifts that are likely to be asked for
-                self._shifts[int(entries[index]), frame] = shifts[index].copy()
+                self._shifts[int(entries[index]), frame] = fit.shifts[index].copy()
         return distances
 
     def _frame_costs(self, entries: np.ndarray, frame: int) -> np.ndarray:

@@ -34,7 +34,7 @@ class Evidence:
 
     distance: float
     others: np.ndarray
-    """The other names' distances, nearest first."""
+    """The distances of the next `AMPLE` names, nearest first."""
     neighbour: float
     """From the nearest entry to the nearest entry of another name; infinite if there is none."""
     scrambled: float

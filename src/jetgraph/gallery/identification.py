@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..results import Answer, Match
 from .cards import Catalogue
 from .cohort import Cohorts, hub_factors
 from .contest import Contest
-from .decision import Evidence
+from .decision import AMPLE, Evidence
 from .device import Device
 from .outline import passes
 from .placing import Placing
@@ -19,6 +20,8 @@ from .store import Store
 
 # The leading names, against which the finalists are measured. More do no better.
 COHORT = 4
+# No cohort overturns this lead. A large gallery, whose cohorts are seldom remembered, then measures only two names.
+CLEAR_LEAD = 0.06
 # Beyond this distance the frames so far are not worth adjusting.
 HOPELESS = 0.75
 # From this many entries on, searching costs more than all the rest. A picture that is near some entry as a whole is
@@ -59,15 +62,18 @@ class Identifier:
             contest.try_view(probe)
             return self._judged(contest)
         contest.try_whole_picture()
-        for number, sizes in enumerate(passes(scene.shape, catalogue.geometry)):
-            if contest.distances().min() < HOPELESS:
-                verdict = self._judged(contest)
+        searches = passes(scene.shape, catalogue.geometry)
+        for number in count():
+            verdict = self._judged(contest) if contest.distances().min() < HOPELESS else None
+            if verdict is not None:
                 are_figures = contest.figure is not None and catalogue.geometry["is_figure"][verdict.entry]
                 may_stop = number > 0 or are_figures or len(catalogue) >= LARGE
                 if verdict.evidence.margin > 0 or (may_stop and verdict.evidence.looks_framed):
-                    return verdict
+                    break
+            if (sizes := next(searches, None)) is None:
+                break
             contest.search(sizes)
-        return self._judged(contest)
+        return verdict or self._judged(contest)
 
     def scores(self, scene: Scene, catalogue: Catalogue) -> np.ndarray:
         return 1 - Contest(scene, self._store, catalogue, device=self._device).measure_all()
@@ -77,6 +83,8 @@ class Identifier:
         catalogue, distances, finalists = contest.catalogue, contest.distances(), contest.finalists()
         names = [catalogue.names[entry] for entry in finalists]
         cohort = [names.index(name) for name in dict.fromkeys(names)][:COHORT]
+        if len(catalogue) >= LARGE and len(cohort) > 2 and np.ptp(distances[finalists[cohort[:2]]]) > CLEAR_LEAD:
+            cohort = cohort[:2]
         neighbours = np.full(len(finalists), math.inf)
         if len(cohort) > 1:
             ids = catalogue.ids[finalists]
@@ -86,18 +94,19 @@ class Identifier:
             neighbours = between.min(axis=0, where=is_rival, initial=math.inf)
         first = int(distances[finalists].argmin())
         winner = int(finalists[first])
-        entries = contest.ranked()
+        entries = np.flatnonzero(distances < np.inf)
         entries = entries[np.argsort(distances[entries], kind="stable")]
-        nearest = {names[first]: float(distances[winner])}
         # Only finalists have been through every step, so none of the others may pass the winner.
-        for entry, distance in zip(
-            entries.tolist(), np.maximum(distances[entries], distances[winner]).tolist(), strict=True
-        ):
-            nearest.setdefault(catalogue.names[entry], distance)
-        best, *others = nearest.values()
-        searched = len(catalogue) if contest.was_searched_for(winner) else 0
+        scores = 1 - np.maximum(distances[entries], distances[winner])
+        best = {names[first]: float(scores[0])}
+        for entry, score in zip(entries.tolist(), scores.tolist(), strict=True):
+            best.setdefault(catalogue.names[entry], score)
+        ranking = list(best.items())
         evidence = Evidence(
-            best, np.array(others), float(neighbours[first]), contest.scrambled_distance(winner), searched
+            float(distances[winner]),
+            np.array([1 - score for _, score in ranking[1 : AMPLE + 1]]),
+            float(neighbours[first]),
+            contest.scrambled_distance(winner),
+            len(catalogue) if contest.was_searched_for(winner) else 0,
         )
-        ranking = [(name, 1 - distance) for name, distance in nearest.items()]
         return Verdict(ranking, evidence, winner, contest.placing(winner))

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..elastic.jets import JetRecipe
-from ..elastic.relax import NODE_STEP, lattice_side, relax
+from ..elastic.relax import NODE_STEP, Relaxed, Shape, lattice_side, relax, relax_block, shape_of, thread_scratch
 from ..elastic.view import Scene, View, lattice_points
 from ..gabor.filters import ORIENTATIONS
 from ..kernels import kernel
-from ..lanes import LANES
+from ..lanes import LANES, load, splat, store
 
 # Fine bands survive changes of light; the coarsest is about a tenth of the object.
 RECIPE = JetRecipe(
@@ -100,16 +100,28 @@ class Graphs:
 
     @classmethod
     def of(cls, signatures: np.ndarray) -> "Graphs":
-        nodes = signatures.reshape(len(signatures), -1, JET + 1)
-        blocks = np.empty((-(-len(nodes) // LANES), *SHAPE, LANES), np.float32)
-        energies = np.empty(len(nodes), np.float32)
-        _unpack(nodes, blocks.reshape(len(blocks), -1, JET + 1, LANES), energies)
-        return cls(blocks, energies, nodes[..., JET] * np.float32(1 / FULL))
+        count = len(signatures)
+        blocks = np.empty((-(-count // LANES), *SHAPE, LANES), np.float32)
+        energies = np.empty(len(blocks) * LANES, np.float32)
+        _unpack(signatures.reshape(count, -1), blocks.reshape(len(blocks), -1), energies)
+        return cls(blocks, energies[:count], _weights(signatures))
 
-    def compare(self, lattice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each graph's distance, and its nodes' shifts in lattice steps."""
-        count, relaxed = len(self.energies), relax(self.blocks, lattice, STIFFNESS)
-        return distances_from(relaxed.energy[:count], self.energies, self.weights, lattice), relaxed.shifts[:count]
+    def compare(self, lattice: np.ndarray) -> tuple[np.ndarray, Relaxed]:
+        """Each graph's distance, and its fit."""
+        relaxed = relax(self.blocks, lattice, STIFFNESS)
+        return distances_from(relaxed.energy[: len(self.energies)], self.energies, self.weights, lattice), relaxed
+
+
+def screen(signatures: np.ndarray, lattice: np.ndarray) -> np.ndarray:
+    """The distances of `Graphs.compare` alone. It works block by block, within the cache and without the GIL."""
+    count, shape = len(signatures), shape_of((1, *SHAPE), lattice)
+    relaxed, energies = np.empty((2, -(-count // LANES) * LANES), np.float32)
+    _screen(shape, signatures.reshape(count, -1), lattice.ravel(), thread_scratch(shape), relaxed, energies)
+    return distances_from(relaxed[:count], energies[:count], _weights(signatures), lattice)
+
+
+def _weights(signatures: np.ndarray) -> np.ndarray:
+    return signatures[..., JET].reshape(len(signatures), -1) * np.float32(1 / FULL)
 
 
 def distances_from(relaxed: np.ndarray, energies: np.ndarray, weights: np.ndarray, lattice: np.ndarray) -> np.ndarray:
@@ -122,15 +134,51 @@ def distances_from(relaxed: np.ndarray, energies: np.ndarray, weights: np.ndarra
 
 
 @kernel
+def _screen(
+    shape: Shape,
+    signatures: np.ndarray,
+    lattice: np.ndarray,
+    scratch: np.ndarray,
+    relaxed: np.ndarray,
+    energies: np.ndarray,
+) -> None:
+    block, nodes = (
+        np.empty((1, signatures.shape[1] * LANES), np.float32),
+        np.empty(NODES * NODES * 3 * LANES, np.float32),
+    )
+    for first in range(0, len(signatures), LANES):
+        _unpack(signatures[first : first + LANES], block, energies[first:])
+        relax_block(shape, STIFFNESS, block[0], lattice, nodes, relaxed[first:], scratch)
+
+
+@kernel
 def _unpack(signatures: np.ndarray, blocks: np.ndarray, energies: np.ndarray) -> None:
-    for n in range(len(blocks) * LANES):
-        signature, block, lane = signatures[min(n, len(signatures) - 1)], blocks[n // LANES], n % LANES
-        energy = np.float32(0)
-        for node in range(len(signature)):
-            weight = np.float32(signature[node, JET]) * np.float32(1 / FULL)
-            for k in range(JET):
-                value = np.float32(signature[node, k]) * np.float32(1 / FULL)
-                block[node, k, lane] = weight * value
-                energy += weight * value * value
-            block[node, JET, lane] = weight
-        energies[min(n, len(signatures) - 1)] = energy
+    """Sixteen signatures become the lanes of a block, with each jet times its weight."""
+    length = signatures.shape[1]
+    values, spare = np.empty(LANES * length, np.int8), np.empty(LANES * length, np.int8)
+    for index in range(len(blocks)):
+        for n in range(LANES):
+            signature, row = signatures[min(index * LANES + n, len(signatures) - 1)], values[n * length :]
+            for k in range(length):
+                row[k] = signature[k]
+        for _ in range(2):  # four perfect shuffles transpose sixteen rows, and are far quicker than a strided copy
+            _interleave(values, spare)
+            _interleave(spare, values)
+        block, energy = blocks[index], splat(0)
+        for k in range(len(block)):
+            block[k] = np.float32(values[k]) * np.float32(1 / FULL)
+        for node in range(0, len(block), (JET + 1) * LANES):
+            weight, squares = load(block, node + JET * LANES), splat(0)
+            for at in range(node, node + JET * LANES, LANES):
+                jets = load(block, at)
+                squares += jets * jets
+                store(block, at, weight * jets)
+            energy += weight * squares
+        store(energies, index * LANES, energy)
+
+
+@kernel
+def _interleave(values: np.ndarray, out: np.ndarray) -> None:
+    first, second = values[: len(values) // 2], values[len(values) // 2 :]
+    for k in range(len(first)):
+        out[2 * k], out[2 * k + 1] = first[k], second[k]

@@ -5,7 +5,7 @@ import math
 import sqlite3
 import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -105,6 +105,8 @@ class Store:
 
     def signatures(self, ids: Sequence[int]) -> np.ndarray:
         kept = self._signatures
+        with suppress(KeyError):
+            return _stacked(map(kept.__getitem__, ids))
         read: dict[int, bytes] = {}
         if missing := [key for key in ids if key not in kept]:
             with self.database.reading() as sql:
@@ -114,7 +116,7 @@ class Store:
             read.update((key, derived.signature) for key, derived in zip(stale, self._derive(stale), strict=True))
             if len(kept) < KEPT_SIGNATURES:
                 kept.update(read)
-        return np.frombuffer(b"".join([kept.get(key) or read[key] for key in ids]), np.int8).reshape(-1, *SHAPE)
+        return _stacked(kept.get(key) or read[key] for key in ids)
 
     def _refresh(self) -> None:
         with self.database.reading() as sql:
@@ -153,6 +155,10 @@ class Store:
             for key, derived in zip(ids, made, strict=True):
                 _cache(sql, key, derived)
         return made
+
+
+def _stacked(signatures: Iterable[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(signatures), np.int8).reshape(-1, *SHAPE)
 
 
 def _usable(length: int) -> str:

@@ -59,16 +59,15 @@ def evolve(learn: Learner, terms: Terms, settings: SolverSettings, rng: np.rando
     firsts, sizes = terms.starts[free, None], np.diff(terms.starts)[free]
     distribution = Distribution([[] for _ in free], [np.full((1, size), 1 / size) for size in sizes])
     population = random_choices(terms, settings.population, rng)
-    costs = evaluate(terms, population)
+    costs, genes = evaluate(terms, population), population.T.copy()  # learning reads by node, and costs by individual
     history = [costs.min()]
     while len(history) < settings.generations and (population != population[0]).any():
         best = np.argsort(costs, kind="stable")[: len(costs) // 2]
-        samples = np.ascontiguousarray(population[best].T[free] - firsts)
+        samples = genes.take(best, axis=1)[free] - firsts
         distribution = learn(Selection(samples, sizes, costs[best]), distribution)
-        population[0], costs[0] = population[best[0]], costs[best[0]]
-        population[1:, free] = (
-            firsts + sample(distribution.tables, sizes, distribution.parents, len(costs) - 1, rng)
-        ).T
+        genes[:, 0], costs[0] = population[best[0]], costs[best[0]]
+        genes[free, 1:] = firsts + sample(distribution.tables, sizes, distribution.parents, len(costs) - 1, rng)
+        population[:] = genes.T
         costs[1:] = evaluate(terms, population[1:])
         history.append(costs.min())
     return Search(population[costs.argmin()], 1 + (len(costs) - 1) * len(history), np.array(history))
