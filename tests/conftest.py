@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ from hypothesis import settings
 # Seeded, and without deadlines since a first call may compile.
 settings.register_profile("jetgraph", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("jetgraph")
+
+# A run in the background ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

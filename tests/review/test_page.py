@@ -72,7 +72,7 @@ def test_from_the_first_click_to_the_export_with_a_kill_between(faces, page):
         page.get_by_role("button", name="Replace").click()
         page.wait_for_selector("output:has-text('Wrote')")
         process.send_signal(signal.SIGINT)
-        assert process.wait() == 0
+        assert process.wait(30) == 0
     first, second, third, fourth = read_annotations(faces / "landmarks.csv")
     assert first.names == tuple(NAMES) and first.landmarks == pytest.approx(truth(0), abs=0.2)
     assert second.manual.tolist() == [False] * 4 + [True] * 2 and second.landmarks[5].tolist() == mine[5]
