@@ -27,7 +27,9 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._explained():
-            self._connection = sqlite3.connect(path.absolute(), 0, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path.absolute(), timeout=0, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._prepare()
                 self._status = path.stat()
