@@ -12,7 +12,7 @@ from .elastic.finder import ElasticFinder
 from .elastic.ranges import Range, checked_range
 from .errors import InputError
 from .example import Example
-from .pictures import Picture, check_matchable, describe, load_pixels
+from .pictures import Picture, describe, load_matchable, load_pixels
 from .pyramid import resample
 from .results import Labeling, Match
 from .warp import Warp, similarity_matrix
@@ -108,8 +108,7 @@ class Model:
         `rough="wavelet-network"` places the parts by the paper's tracker. A region that fits no part better than
         `unlabelled_cost` (try 0.2) gets −1.
         """
-        parts_model, pixels = self.parts_model, load_pixels(picture)
-        check_matchable(pixels, describe(picture))
+        parts_model, pixels = self.parts_model, load_matchable(picture)
         match = replace(self.match(pixels, scale, angle, mirror), picture=picture)
         return parts_model.label(pixels, match, method, solver, rough=rough, unlabelled_cost=unlabelled_cost, rng=rng)
 
@@ -183,9 +182,7 @@ def _shared_names(examples: tuple[Example, ...]) -> tuple[str, ...]:
 
 
 def _grey(picture: Picture) -> np.ndarray:
-    pixels = load_pixels(picture)
-    check_matchable(pixels, describe(picture))
-    return tame_grey(pixels)
+    return tame_grey(load_matchable(picture))
 
 
 def _ranges(scale: Range | None, angle: Range | None) -> tuple[Range | None, Range | None]:

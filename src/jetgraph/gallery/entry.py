@@ -12,7 +12,7 @@ import numpy as np
 from ..elastic.view import Scene, View, lattice_points
 from ..errors import InputError
 from ..example import Box, Example
-from ..pictures import Picture, check_matchable, describe, load_grey, load_pixels
+from ..pictures import Picture, describe, load_grey, load_matchable, load_pixels
 from ..pyramid import Pyramid
 from ..results import Match
 from ..warp import similarity_matrix, transform_points
@@ -144,9 +144,7 @@ class Entry:
 
 
 def probe_scene(picture: Picture) -> Scene:
-    pixels = load_pixels(picture)
-    check_matchable(pixels, describe(picture))
-    return Scene(load_grey(pixels))
+    return Scene(load_grey(load_matchable(picture)))
 
 
 def figure_box(scene: Scene) -> Box | None:

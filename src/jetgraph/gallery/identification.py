@@ -20,7 +20,7 @@ from .store import Store
 
 # The leading names, against which the finalists are measured. More do no better.
 COHORT = 4
-# No cohort overturns this lead. A large gallery, whose cohorts are seldom remembered, then measures only two names.
+# A cohort hardly overturns this lead, so a large gallery, whose cohorts are seldom remembered, measures only two names.
 CLEAR_LEAD = 0.06
 # Beyond this distance the frames so far are not worth adjusting.
 HOPELESS = 0.75

@@ -12,6 +12,7 @@ from .pixels import (
     describe,
     load_colour,
     load_grey,
+    load_matchable,
     load_pixels,
     picture_header,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "load_colour",
     "load_grey",
     "load_mask",
+    "load_matchable",
     "load_parts",
     "load_pixels",
     "natural_key",

@@ -54,6 +54,13 @@ def load_pixels(picture: Picture) -> np.ndarray:
     return _on_paper(pixels) if pixels.ndim == 3 and pixels.shape[2] == 4 else pixels
 
 
+def load_matchable(picture: Picture) -> np.ndarray:
+    """`load_pixels` for a picture that is to be searched."""
+    pixels = load_pixels(picture)
+    check_matchable(pixels, describe(picture))
+    return pixels
+
+
 def load_grey(picture: Picture) -> np.ndarray:
     """Contiguous, writeable float32 H×W brightness, on the scale that the picture has."""
     pixels = load_pixels(picture)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..pictures import Picture, check_matchable, describe, find_pictures, load_pixels
+from ..pictures import Picture, find_pictures, load_matchable
 from .video import read_video
 
 
@@ -43,8 +43,7 @@ def read_frames(frames: Frames, on_damage: Callable[[str], None] = warnings.warn
 
 
 def load_frame(picture: Picture, is_kept: bool = False) -> Frame:
-    pixels, is_path = load_pixels(picture), isinstance(picture, str | os.PathLike)
-    check_matchable(pixels, describe(picture))
+    pixels, is_path = load_matchable(picture), isinstance(picture, str | os.PathLike)
     # The tracker looks back at earlier frames, and a camera may fill the same array again and again.
     pixels = np.array(pixels, order="C", copy=None if is_path or is_kept else True)
     return Frame(pixels, picture=picture if is_path or is_kept else None)
