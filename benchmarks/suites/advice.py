@@ -5,7 +5,7 @@ import numpy as np
 import jetgraph as jg
 from benchmarks.harness import Row
 from benchmarks.landmark_sets import MarkedSet, error
-from jetgraph.parallel import parallel_map
+from jetgraph.runtime.parallel import parallel_map
 
 DRAWS = 10
 

@@ -11,7 +11,7 @@ from PIL import Image
 import jetgraph as jg
 from benchmarks.harness import Row, run_process, time_row, timed
 from benchmarks.planting import photograph, trial
-from jetgraph.parallel import parallel_map
+from jetgraph.runtime.parallel import parallel_map
 from jetgraph.warp import size_and_angle
 
 TRIALS = 200

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jetgraph.parallel import imap
+from jetgraph.runtime.parallel import imap
 
 from ..harness import Row, time_row, timed
 from ..identity_sets import SETS, gallery_of, rounds

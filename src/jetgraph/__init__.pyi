@@ -3,7 +3,6 @@ from .checking import Check as Check
 from .checking import advise as advise
 from .checking import check_examples as check_examples
 from .comparison import compare as compare
-from .diffusion import DiffusionSettings as DiffusionSettings
 from .errors import InputError as InputError
 from .example import Example as Example
 from .formats import read_examples as read_examples
@@ -19,6 +18,7 @@ from .gabor import phase_similarity as phase_similarity
 from .gallery import Calibration as Calibration
 from .gallery import Gallery as Gallery
 from .model import Model as Model
+from .papers.diffusion import DiffusionSettings as DiffusionSettings
 from .report import show as show
 from .results import Answer as Answer
 from .results import Labeling as Labeling

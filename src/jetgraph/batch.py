@@ -15,9 +15,9 @@ import numpy as np
 
 from .errors import InputError
 from .files import PathLike, write_bytes, write_error
-from .parallel import imap, parallel_map
 from .pictures import UNNAMED, find_pictures, load_pixels, picture_header
-from .processes import Spread
+from .runtime.parallel import imap, parallel_map
+from .runtime.processes import Spread
 
 Value = TypeVar("Value")
 Record = dict[str, Any]

@@ -11,8 +11,8 @@ from .elastic.shapes import align_shapes, comparable
 from .errors import InputError
 from .example import Example
 from .model import Model, as_examples
-from .parallel import parallel_map
 from .results import Match
+from .runtime.parallel import parallel_map
 
 # With more examples than this, they are left out in this many groups, which bounds the models to be built.
 MAX_FOLDS = 20

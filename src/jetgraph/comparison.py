@@ -15,8 +15,8 @@ from .files import PathLike
 from .gabor import gabor_jets
 from .gallery import Gallery
 from .gallery.entry import Entry
-from .parallel import imap
 from .pictures import Picture, brightness_range, find_pictures, load_grey, load_pixels
+from .runtime.parallel import imap
 
 # The matrix then takes 400 MB, and its CSV twice that.
 MAX_PICTURES = 10_000

@@ -18,8 +18,8 @@ from .results import Labeling, Match
 from .warp import Warp, similarity_matrix
 
 if TYPE_CHECKING:
-    from .diffusion import DiffusionSettings
-    from .diffusion.finder import DiffusionFinder
+    from .papers.diffusion import DiffusionSettings
+    from .papers.diffusion.finder import DiffusionFinder
     from .regions import PartsModel
     from .tracking import Frames
 
@@ -63,7 +63,7 @@ class Model:
         if method == "elastic":
             self._finder = ElasticFinder(self.examples, reuse._cutouts() if reuse else {})
         else:
-            from . import diffusion
+            from .papers import diffusion
 
             self._finder = diffusion.DiffusionFinder(self.examples, settings or diffusion.DiffusionSettings())
 

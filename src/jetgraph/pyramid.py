@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .kernels import kernel
+from .runtime.kernels import kernel
 
 # A level serves output steps of up to this many of its pixels; longer steps would alias thin lines.
 LONGEST_STEP = 1.5

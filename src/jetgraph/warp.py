@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .kernels import kernel
+from .runtime.kernels import kernel
 
 # Newton steps of the inverse; smooth fields settle to a hundredth of a pixel in three or four.
 INVERSE_STEPS = 12

@@ -1,6 +1,6 @@
 import numpy as np
 
-from jetgraph.lanes import LANES
+from jetgraph.runtime.lanes import LANES
 
 
 def pack(graphs):

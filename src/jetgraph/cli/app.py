@@ -71,7 +71,7 @@ def _guarded(command: Any) -> Callable[..., None]:
     def run(*arguments: Any, **options: Any) -> None:
         from numba.core import event
 
-        from ..parallel import thread_count
+        from ..runtime.parallel import thread_count
 
         class CompileNotice(event.Listener):
             is_given = False

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..extras import import_extra
-from ..lanes import LANES
+from ..runtime.lanes import LANES
 from . import relax
 
 # Blocks of graphs in one launch. Their scratch takes up to 1.5 GB.

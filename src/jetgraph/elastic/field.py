@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import kernel
-from ..lanes import LANES, broadcast, load, splat, store
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, load, splat, store
 
 TERMS = LANES
 FIELD_SIZE = 2 * TERMS * TERMS

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..example import Example
-from ..parallel import parallel_map
 from ..results import RELIABLE, Match
+from ..runtime.parallel import parallel_map
 from ..warp import Warp
 from .cutout import Cutout
 from .graph import BunchGraph, fill_gaps

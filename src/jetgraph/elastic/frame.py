@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..kernels import kernel
 from ..pyramid import Pyramid
+from ..runtime.kernels import kernel
 from .field import IDENTITY, TERMS, Prior
 
 

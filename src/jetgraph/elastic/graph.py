@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..parallel import parallel_map
 from ..results import Match
+from ..runtime.parallel import parallel_map
 from ..warp import Warp, transform_points
 from .bunch import Bunch, Member, shares_marks
 from .carrying import Carried, WarpMaker

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..gabor.filters import ORIENTATIONS, BandFilter
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from .view import Scene
 
 # In envelope widths. Both sides of a comparison see the same cut, so it can be short.

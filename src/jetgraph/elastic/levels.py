@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..lanes import LANES
+from ..runtime.lanes import LANES
 from .bunch import Bunch
 from .field import Prior
 from .frame import Grid, Placement

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..kernels import kernel
-from ..lanes import LANES, broadcast, load, splat, store, total
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, load, splat, store, total
 from .phase_jets import smooth
 
 # Pixels between a node's jets. Each describes a few pixels around it, so closer ones would add nothing.

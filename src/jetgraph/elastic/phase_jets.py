@@ -7,8 +7,8 @@ response of four orientations, which tell dark from light and place edges and li
 import numpy as np
 
 from ..gabor.filters import ORIENTATIONS, BandFilter
-from ..kernels import kernel
-from ..lanes import LANES, load, shuffler, splat, sqrt, store, swap_pairs, total
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, load, shuffler, splat, sqrt, store, swap_pairs, total
 from .jets import box_mean
 
 # One broad band with a wavelength of 4.5 pixels; other bands come from resampling the picture.

@@ -13,8 +13,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..kernels import kernel
-from ..lanes import LANES, broadcast, if_greater, load, maximum, splat, store
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, if_greater, load, maximum, splat, store
 
 # Lattice steps between neighbouring nodes.
 NODE_STEP = 2

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels import kernel
-from ..lanes import LANES, broadcast, load, splat, sqrt, store, total
-from ..parallel import imap
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, load, splat, sqrt, store, total
+from ..runtime.parallel import imap
 from ..warp import similarity_matrix, transform_points
 from .phase_jets import SURROUND, WAVELETS, phase_jets, smooth
 from .view import Scene, View, lattice_points

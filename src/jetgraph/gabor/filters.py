@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels import kernel
-from ..lanes import LANES, broadcast, evens, lane, load, odds, splat, sqrt, store, swap_pairs
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, evens, lane, load, odds, splat, sqrt, store, swap_pairs
 
 ORIENTATIONS: int = LANES // 2
 EIGHT_ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS

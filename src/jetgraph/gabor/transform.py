@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from ..errors import InputError
-from ..parallel import parallel_map
 from ..pictures import Picture, describe, load_grey
+from ..runtime.parallel import parallel_map
 from .bank import BANK_1997, GaborBank
 from .filters import EIGHT_ANGLES, ORIENTATIONS, BandFilter
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..elastic.view import Scene, View
 from ..errors import InputError
-from ..parallel import imap
 from ..pictures import Picture
+from ..runtime.parallel import imap
 from .cards import Catalogue
 from .entry import probe_scene
 from .identification import Identifier

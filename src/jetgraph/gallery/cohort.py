@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..parallel import parallel_map
+from ..runtime.parallel import parallel_map
 from .signature import Graphs, lattice_of
 from .store import Store
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..elastic.relax import Relaxed
 from ..elastic.view import Scene, View
 from ..example import Box
-from ..parallel import imap, parallel_map
+from ..runtime.parallel import imap, parallel_map
 from .cards import Catalogue
 from .device import Device
 from .entry import figure_box

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from ..elastic.cuda import BLOCKS_AT_ONCE, DeviceGraphs, open_cuda
-from ..lanes import LANES
+from ..runtime.lanes import LANES
 from .cards import Catalogue
 from .signature import STIFFNESS, Graphs, distances_from
 from .store import Store

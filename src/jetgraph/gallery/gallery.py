@@ -10,13 +10,13 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from ..diffusion import DiffusionSettings
 from ..errors import InputError
 from ..example import Example
 from ..files import PathLike
-from ..parallel import imap
+from ..papers.diffusion import DiffusionSettings
 from ..pictures import Picture, describe
 from ..results import Answer
+from ..runtime.parallel import imap
 from .calibration import Calibration, Progress, calibrate
 from .cards import ENGINE, Catalogue, Derived
 from .database import Database

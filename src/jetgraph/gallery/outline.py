@@ -14,9 +14,9 @@ from ..elastic.jets import JetRecipe
 from ..elastic.ranges import DEFAULT_SCALE, LARGEST_SIZE, SMALLEST_SIZE
 from ..elastic.view import Scene, View, lattice_points
 from ..gabor.filters import ORIENTATIONS
-from ..kernels import kernel
-from ..lanes import LANES, broadcast, if_greater, load, maximum, splat, store
-from ..parallel import imap
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, if_greater, load, maximum, splat, store
+from ..runtime.parallel import imap
 from ..warp import similarity_matrix, transform_points
 
 # A wide envelope tells orientations apart sharply, and forgives a window that is half a step off.

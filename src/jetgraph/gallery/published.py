@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..diffusion import DiffusionSettings, ObjectGraph, Probe, build_graph, decide, match_graph
 from ..elastic.view import Scene
-from ..parallel import parallel_map
+from ..papers.diffusion import DiffusionSettings, ObjectGraph, Probe, build_graph, decide, match_graph
 from ..results import Answer, Match
+from ..runtime.parallel import parallel_map
 from ..warp import Warp, transform_points
 from .cards import Catalogue
 from .entry import Entry

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..elastic.relax import NODE_STEP
 from ..gabor.filters import ORIENTATIONS
-from ..kernels import kernel
-from ..lanes import LANES, broadcast, lane, load, splat
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, lane, load, splat
 from .signature import JET, NODES, REACH
 
 CELLS = NODES // 2

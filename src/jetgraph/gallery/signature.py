@@ -12,8 +12,8 @@ from ..elastic.jets import JetRecipe
 from ..elastic.relax import NODE_STEP, Relaxed, Shape, lattice_side, relax, relax_block, shape_of, thread_scratch
 from ..elastic.view import Scene, View, lattice_points
 from ..gabor.filters import ORIENTATIONS
-from ..kernels import kernel
-from ..lanes import LANES, load, splat, store
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, load, splat, store
 
 # Fine bands survive changes of light; the coarsest is about a tenth of the object.
 RECIPE = JetRecipe(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..parallel import parallel_map
+from ..runtime.parallel import parallel_map
 from .cards import CARD, ENGINE, Catalogue, Derived
 from .database import Database
 from .entry import Entry

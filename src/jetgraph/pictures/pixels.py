@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from .decoding import Header, check_pixel_count, decode, read_header
 
 Picture = str | os.PathLike[str] | Image.Image | np.ndarray

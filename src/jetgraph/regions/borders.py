@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from .window import Window
 
 # A cell whose colour is this far from a pixel's (of 255, over all channels) has a quarter of its say.

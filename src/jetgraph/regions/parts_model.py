@@ -9,13 +9,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..example import Example
+from ..papers.wavelet_network import WaveletNetwork, fit_network, reposition
 from ..pictures import Picture, describe, load_grey, load_pixels
 from ..pyramid import Pyramid
 from ..results import Labeling, Match
 from ..solvers import SolverSettings, solve
 from ..solvers.catalogue import check_solver
 from ..warp import Warp
-from ..wavelet_network import WaveletNetwork, fit_network, reposition
 from .adaptive import AdaptiveLabeller
 from .atlas import Atlas
 from .numbering import shared_numbering

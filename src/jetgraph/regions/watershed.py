@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 
 # Heights are sorted as 16-bit numbers, which takes linear time.
 LEVELS = 2**16 - 1

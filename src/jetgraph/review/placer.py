@@ -11,7 +11,7 @@ import numpy as np
 from ..batch import Outcome, attempt
 from ..example import Example
 from ..model import Model
-from ..parallel import imap
+from ..runtime.parallel import imap
 from .bunch import Bunch, make_guess
 from .marks import Guess, Specimen
 from .study import Study

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import InputError
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from .local_search import local_search
 from .search import Search, SolverSettings
 from .terms import Terms, add_edge_costs, cheapest, evaluate

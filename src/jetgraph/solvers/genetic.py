@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from .search import Search, SolverSettings, fitness, random_choices
 from .terms import Terms, evaluate, new_scratch, total_cost
 

@@ -6,7 +6,7 @@ label is then one look-up, and changing one touches only the node's neighbours.
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from .search import Search, SolverSettings
 from .terms import Terms, add_edge_costs, cheapest, cheapest_choice, evaluate
 

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 
 MAX_PARENTS = 3  # a thousand samples cannot fill the tables of more
 MAX_CELLS = 65_536  # of one variable's table

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..kernels import kernel
-from ..parallel import parallel_map
 from ..results import UNLABELLED
+from ..runtime.kernels import kernel
+from ..runtime.parallel import parallel_map
 from .problem import LabelingProblem
 
 BLOCK = 500  # labellings that one thread evaluates at a time: about a millisecond

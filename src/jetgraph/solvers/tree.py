@@ -4,8 +4,8 @@ import heapq
 
 import numpy as np
 
-from ..kernels import kernel
-from ..parallel import parallel_map
+from ..runtime.kernels import kernel
+from ..runtime.parallel import parallel_map
 from .search import Search, SolverSettings
 from .terms import Terms, add_edge_costs, cheapest, distance, evaluate, link_cost
 

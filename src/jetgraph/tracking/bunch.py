@@ -11,8 +11,8 @@ from ..elastic.jets import JetRecipe
 from ..elastic.relax import NODE_STEP, lattice_side, relax
 from ..elastic.view import Scene, View, lattice_points
 from ..gabor.filters import ORIENTATIONS
-from ..kernels import kernel
-from ..lanes import LANES
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES
 from ..warp import transform_points
 
 RECIPE = JetRecipe(wavelengths=(4.0, 8.0), stride=2, sigma=2.8, surround=2, damping=0.5, centring=0.25)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..papers.wavelet_network import fit_network, reposition
 from ..pictures import load_grey, load_pixels
 from ..pyramid import Pyramid
 from ..results import Match
-from ..wavelet_network import fit_network, reposition
 from .elastic_tracker import Finder, search
 
 

@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph import lanes
+from jetgraph.runtime import lanes
 
 
 @numba.njit

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..errors import InputError
-from ..example import Box
-from ..pyramid import Pyramid
+from ...errors import InputError
+from ...example import Box
+from ...pyramid import Pyramid
 from .marquardt import minimise
 from .network import WaveletNetwork, odd_wavelet, sample_view, wavelet_axes
 

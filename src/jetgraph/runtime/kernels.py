@@ -10,7 +10,7 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
-from . import __version__
+from .. import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

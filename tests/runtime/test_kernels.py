@@ -7,7 +7,7 @@ import sys
 import pytest
 
 MODULE = """
-from jetgraph.kernels import kernel
+from jetgraph.runtime.kernels import kernel
 
 @kernel
 def half(value):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..pyramid import Pyramid
-from ..results import Match
-from ..warp import Warp
+from ...pyramid import Pyramid
+from ...results import Match
+from ...warp import Warp
 from .marquardt import minimise
 from .network import WaveletNetwork, sample_view
 

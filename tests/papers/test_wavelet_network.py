@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jetgraph.errors import InputError
+from jetgraph.papers.wavelet_network import fit_network, reposition
+from jetgraph.papers.wavelet_network.network import odd_wavelet, wavelet_axes
 from jetgraph.pyramid import Pyramid
 from jetgraph.warp import transform_points
-from jetgraph.wavelet_network import fit_network, reposition
-from jetgraph.wavelet_network.network import odd_wavelet, wavelet_axes
 from tests.videos import photograph, pixel_grid, warped
 
 BOX = (170, 60, 110, 130)

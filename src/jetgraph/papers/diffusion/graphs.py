@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
-from ..example import Box
-from ..gabor import BANK_1990, gabor_jets
-from ..pyramid import Pyramid
-from ..warp import transform_points
+from ...errors import InputError
+from ...example import Box
+from ...gabor import BANK_1990, gabor_jets
+from ...pyramid import Pyramid
+from ...warp import transform_points
 from .kernels import PADDING
 from .settings import DEFAULT_SETTINGS, DiffusionSettings
 

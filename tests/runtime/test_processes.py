@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from jetgraph import processes
-from jetgraph.parallel import imap
-from jetgraph.processes import Spread
+from jetgraph.runtime import processes
+from jetgraph.runtime.parallel import imap
+from jetgraph.runtime.processes import Spread
 
 
 def square(number):

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph.diffusion import DiffusionSettings, Probe, build_graph, decide, match_graph
-from jetgraph.diffusion.kernels import PADDING, Pair, diffuse, total_cost
-from jetgraph.diffusion.matching import _neighbours
 from jetgraph.errors import InputError
 from jetgraph.gallery import Gallery
+from jetgraph.papers.diffusion import DiffusionSettings, Probe, build_graph, decide, match_graph
+from jetgraph.papers.diffusion.kernels import PADDING, Pair, diffuse, total_cost
+from jetgraph.papers.diffusion.matching import _neighbours
 from jetgraph.pictures import load_grey
 from tests.videos import bent, photograph, pixel_grid, warped, wobble
 

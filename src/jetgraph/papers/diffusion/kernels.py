@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import kernel
+from ...runtime.kernels import kernel
 
 BANDS, ORIENTATIONS = 6, 8
 JET = BANDS * ORIENTATIONS

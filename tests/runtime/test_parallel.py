@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from jetgraph.parallel import imap, parallel_map
+from jetgraph.runtime.parallel import imap, parallel_map
 
 
 @pytest.fixture(autouse=True)

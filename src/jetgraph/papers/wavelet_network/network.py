@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..example import Box
-from ..pyramid import Pyramid
+from ...example import Box
+from ...pyramid import Pyramid
 
 # Share of G's mean diagonal that is added to it: two wavelets may have been fitted to nearly the same place.
 RIDGE = 1e-6

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..results import Match, Status
-from ..warp import Warp, similarity_matrix
+from ...results import Match, Status
+from ...warp import Warp, similarity_matrix
 from .graphs import ObjectGraph, Probe
 from .kernels import BANDS, Pair, diffuse, estimate_size, place, total_cost
 from .settings import DEFAULT_SETTINGS, DiffusionSettings

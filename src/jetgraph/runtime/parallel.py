@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-from .errors import InputError
+from ..errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

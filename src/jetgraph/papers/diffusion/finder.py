@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import InputError
-from ..example import Example, box_corners
-from ..pictures import load_grey, load_pixels
-from ..results import Match
-from ..warp import Warp, similarity_matrix
+from ...errors import InputError
+from ...example import Example, box_corners
+from ...pictures import load_grey, load_pixels
+from ...results import Match
+from ...warp import Warp, similarity_matrix
 from .graphs import Probe, build_graph
 from .matching import match_graph
 from .settings import DiffusionSettings

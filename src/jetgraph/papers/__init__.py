@@ -1,0 +1,1 @@
+"""The procedures of the 1990 and 2002 papers, as they were published."""

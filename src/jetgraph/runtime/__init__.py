@@ -1,0 +1,1 @@
+"""Compiling, vectors, threads, workers and SQLite: what everything else runs on."""
