@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 
@@ -21,6 +21,7 @@ from .pictures import (
     load_pixels,
     picture_header,
 )
+from .provenance import Provenance
 
 Box = tuple[float, float, float, float]
 
@@ -58,6 +59,7 @@ class Example:
     part_names: Mapping[int, str]
     palette: Mapping[int, tuple[int, int, int]] = field(repr=False)
     units_per_pixel: float | None
+    provenance: Provenance | None = field(repr=False)
 
     def __init__(
         self,
@@ -71,6 +73,7 @@ class Example:
         part_names: Mapping[int, str] | None = None,
         palette: Mapping[int, tuple[int, int, int]] | None = None,
         units_per_pixel: float | None = None,
+        provenance: Provenance | None = None,
     ) -> None:
         name = describe(picture)
         part_map = None if parts is None else load_parts(parts)
@@ -87,10 +90,16 @@ class Example:
             part_names=dict(part_names or (part_map.part_names if part_map else {})),
             palette=dict(palette or (part_map.palette if part_map else {})),
             units_per_pixel=units_per_pixel,
+            provenance=provenance,
         )
         self._check_contents(name)
         if isinstance(self.picture, np.ndarray):
             self._check_fit(self.picture)
+
+    @property
+    def accepted(self) -> bool:
+        """False for marks that a program placed and nobody has accepted. A model passes over such an example."""
+        return self.provenance is None or self.provenance.accepted
 
     def locate(self, pixels: np.ndarray) -> tuple[Box, np.ndarray | None]:
         """The object's box, and its boolean mask if it has one (alpha counts), checked against the loaded pixels."""
@@ -166,6 +175,17 @@ class Example:
                     f"{name}: the box {', '.join(f'{value:g}' for value in self.box)} reaches outside the picture, "
                     f"which is {width}×{height} when upright; give x, y, width and height in its pixels."
                 )
+
+
+def accepted_examples(examples: Sequence[Example]) -> list[Example]:
+    """Those that a person vouches for. A model that learnt from guesses would repeat their errors with confidence."""
+    accepted = [example for example in examples if example.accepted]
+    if examples and not accepted:
+        raise InputError(
+            f"{describe(examples[0].picture)}: a program placed its points, and no example is accepted; give the "
+            "file that a person marked, or accept some pictures in `jetgraph review` or in the file's `accepted` field."
+        )
+    return accepted
 
 
 def box_corners(box: Box) -> np.ndarray:

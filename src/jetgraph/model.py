@@ -11,7 +11,7 @@ from .elastic.cutout import Cutout, tame_grey
 from .elastic.finder import ElasticFinder
 from .elastic.ranges import Range, checked_range
 from .errors import InputError
-from .example import Example
+from .example import Example, accepted_examples
 from .pictures import Picture, describe, load_matchable, load_pixels
 from .pyramid import resample
 from .results import Labeling, Match
@@ -158,9 +158,10 @@ class Model:
 def as_examples(given: Example | Picture | Iterable[Example | Picture]) -> tuple[Example, ...]:
     several = isinstance(given, Iterable) and not isinstance(given, str | np.ndarray)
     items: list = list(given) if several else [given]  # type: ignore[arg-type]
+    items = accepted_examples([item if isinstance(item, Example) else Example(item) for item in items])
     if not 0 < len(items) <= MAX_EXAMPLES:
         raise InputError(f"A model takes 1 to {MAX_EXAMPLES} examples, not {len(items)}.")
-    return tuple(item if isinstance(item, Example) else Example(item) for item in items)
+    return tuple(items)
 
 
 def _shared_names(examples: tuple[Example, ...]) -> tuple[str, ...]:

@@ -10,14 +10,12 @@ import numpy as np
 from .errors import InputError
 from .example import Box
 from .pictures import Picture, encode_picture
+from .provenance import RELIABLE as RELIABLE
 from .warp import Warp, size_and_angle, transform_points
 
 Status = Literal["recognized", "uncertain", "unknown"]
 
 UNLABELLED = -1
-
-# A match is confident from this reliability on; below it, a person should look.
-RELIABLE = 0.5
 
 
 class _Drawn:

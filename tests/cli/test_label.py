@@ -59,7 +59,7 @@ def test_a_bad_picture_and_an_empty_one_are_reported_and_the_rest_written(folder
     result = run("label", "examples", "masks", "new", "-o", "out", "--unlabelled-cost", "0.2")
     assert result.status == 1 and "broken.png" in result.err and "not found in 1 picture" in result.err
     found = {row["image"]: row["found"] for row in areas(folder) if row["part"] == "-1"}
-    assert found == {"new/a.png": "true", "new/b.jpg": "true", "new/empty.png": "false"}
+    assert found == {"new/a.png": "TRUE", "new/b.jpg": "TRUE", "new/empty.png": "FALSE"}
 
 
 @pytest.mark.parametrize(

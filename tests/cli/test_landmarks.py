@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from jetgraph import Example, read_examples, write_landmarks
+from jetgraph import Example, Model, read_examples, write_landmarks
 from jetgraph.formats import read_annotations
 from tests.cli.running import run
 from tests.samples import FACE_NAMES, FACE_POINTS, other, portrait, save
@@ -19,14 +19,16 @@ from tests.samples import FACE_NAMES, FACE_POINTS, other, portrait, save
 def test_points_are_placed_or_missing_in_every_format(study, output):
     save(Path("moved/4.png"), other("grass"))
     result = run("landmarks", "face.tps", "moved", "--json", "-o", *output)
-    *found, absent = read_annotations(output[0])
-    assert (result.status, len(found)) == (0, 3)
+    read = read_annotations(output[0])
+    found, absent = read[:3], read[3:]
+    is_left_out = output[0] in ("o.tps", "o.xml")
+    assert (result.status, len(absent), "(CSV can): moved/4.png" in result.err) == (0, 1 - is_left_out, is_left_out)
     for number, annotation in enumerate(found, 1):
         assert annotation.path.samefile(f"moved/{number}.png")
         assert annotation.names == FACE_NAMES
         assert annotation.landmarks == pytest.approx(np.add(FACE_POINTS, (10 * number, 2)), abs=0.8)
         assert annotation.units_per_pixel is None
-    assert np.isnan(absent.landmarks).all()
+    assert all(np.isnan(one.landmarks).all() for one in absent)
     assert result.records[-1]["landmarks"] == [[None, None]] * 6
     assert "not found in 1 picture" in result.err and "is in pixels" in result.err
     assert "moved/4.png" in result.err.partition("mark these next")[2]
@@ -46,10 +48,23 @@ def test_a_marked_picture_keeps_its_marks_and_curves_are_carried(study):
     result = run("landmarks", "curve.tps", "face.png", "moved/1.png", "-o", "out.tps")
     own, placed = read_annotations("out.tps")
     np.testing.assert_equal(own.landmarks, points)
-    assert (own.manual.tolist(), placed.manual.tolist()) == ([True] * 5 + [False], [False] * 6)
+    assert (own.origin.manual.all(), placed.origin.manual.any()) == (True, False)
     assert placed.curves[0] == pytest.approx(np.add(FACE_POINTS[3:], (10, 2)), abs=0.5)
     assert "your own marks" in result.out
     assert "lacks the curves" in run("landmarks", "curve.tps", "moved/1.png", "-o", "out.xml").err
+
+
+@pytest.mark.parametrize("first", ["round1.csv", "round1.tps"])
+def test_guesses_stay_guesses_in_a_second_round(study, first):
+    run("landmarks", "face.tps", "face.png", "moved", "-o", first)
+    assert "Not used as examples: 3 specimens" in run("landmarks", first, "face.png", "moved", "-o", "round2.csv").err
+    once, twice = read_examples(first), read_examples("round2.csv")
+    assert [(one.accepted, one.provenance.manual.any()) for one in twice] == [(True, True)] + [(False, False)] * 3
+    np.testing.assert_allclose([one.landmarks for one in twice], [one.landmarks for one in once], atol=1e-3)
+    assert "two or more" in run("landmarks", first, "--check").err
+    assert Model(once).examples == (once[0],)
+    write_landmarks("guesses.json", once[1:])
+    assert "no example is accepted" in run("landmarks", "guesses.json", "moved", "-o", "round3.csv").err
 
 
 def test_every_picture_has_a_scale_or_none_has(study):

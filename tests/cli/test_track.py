@@ -49,7 +49,7 @@ def test_a_video_gives_a_table_with_times_and_an_overlay(video, tmp_path):
     assert "lost in 2 of 10 frames" in result.err
     assert len(result.out.splitlines()) == 11
     assert [float(row["time"]) for row in table] == pytest.approx(np.arange(10) / 25)
-    assert [(row["found"], row["x"] == "") for row in table[1:3]] == [("true", False), ("false", True)]
+    assert [(row["found"], row["x"] == "") for row in table[1:3]] == [("TRUE", False), ("FALSE", True)]
     assert overlap([float(table[-1][key]) for key in ("x", "y", "width", "height")], planted()[1]) > 0.9
     drawn = list(jg.read_frames("drawn.mp4"))
     assert len(drawn) == 10

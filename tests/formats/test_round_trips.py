@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph import Example, InputError, read_examples, write_landmarks
+from jetgraph import Example, InputError, Provenance, read_examples, write_landmarks
 from jetgraph.formats import FORMATS, Annotation, read_annotations
-from jetgraph.formats.writing import HOLD_CURVES, HOLD_SCALE
+from jetgraph.formats.writing import FLAG_DOUBT, HOLD_CURVES, HOLD_SCALE
 from tests.samples import FACE_NAMES, FACE_POINTS, STORED, portrait, save
 
 OUTPUTS = dict(zip(FORMATS, ("a.tps", "a.csv", "a.csv", "a.csv", "a.json", "out", "a.xml", "out"), strict=True))
@@ -84,11 +84,45 @@ def test_curves_and_scale_survive_where_the_format_holds_them(tmp_path, format):
 
 
 @pytest.mark.parametrize("format", ["tps", "csv", "coco", "labelme", "dlib"])
-def test_two_specimens_in_a_picture_and_points_that_a_person_set(tmp_path, format):
-    first = Annotation(save(tmp_path / "a.png", portrait()), FACE_POINTS, FACE_NAMES, manual=np.arange(6) == 2)
-    read = round_trip(tmp_path, [first, replace(first, landmarks=FACE_POINTS + 20)], format)
+def test_two_specimens_in_a_picture(tmp_path, format):
+    first = Annotation(save(tmp_path / "a.png", portrait()), FACE_POINTS, FACE_NAMES)
+    read = round_trip(
+        tmp_path, [first, replace(first, landmarks=FACE_POINTS + 20, provenance=Provenance(np.arange(6) == 2))], format
+    )
     assert_close([one.landmarks for one in read], [FACE_POINTS, FACE_POINTS + 20], format)
-    assert read[1].manual.tolist() == first.manual.tolist()
+    assert [(one.origin.accepted, one.origin.manual.sum()) for one in read] == [(True, 6), (False, 1)]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@given(st.data())
+def test_who_set_a_point_and_whether_it_was_accepted_survive(pictures, format, data):
+    flags = st.lists(st.booleans(), min_size=4, max_size=4).map(np.array)
+    origin = st.builds(
+        Provenance, flags, st.booleans(), st.none(), st.sampled_from([None, 0.5, 0.75, 1]), st.booleans()
+    )
+    shape = st.lists(POINT, min_size=3, max_size=3).map(lambda points: np.array([(5, 5), *points]))
+    curves = (FACE_POINTS,)
+    written = [Annotation(path, data.draw(shape), curves=curves, provenance=data.draw(origin)) for path in pictures]
+    folder = pictures[0].parents[1] / f"{format} provenance"
+    write_landmarks(folder / OUTPUTS[format], written, format, force=True)
+    for before, after in zip(written, read_annotations(folder / OUTPUTS[format], folder.parent), strict=True):
+        before, after = before.provenance, after.to_example().provenance
+        assert (after.manual.tolist(), after.accepted) == (before.manual.tolist(), before.accepted)
+        assert after.reliability == before.reliability
+        assert format not in HOLD_CURVES or after.manual_curves == before.manual_curves
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_doubtful_and_absent_specimens_are_flagged_or_left_out(tmp_path, format, recwarn):
+    paths = [save(tmp_path / f"out/{name}.png", portrait()) for name in ("a", "doubtful", "not found")]
+    round_trip(tmp_path, [Example(path, FACE_POINTS) for path in paths], format)
+    written = [
+        Annotation(path, FACE_POINTS * kept, provenance=Provenance(np.zeros(6, bool), reliability=reliability))
+        for path, kept, reliability in zip(paths, (1, 1, np.nan), (0.5, 0.49, 0), strict=True)
+    ]
+    read = round_trip(tmp_path, written, format)
+    assert [one.origin.reliability for one in read] == ([0.5, 0.49, 0] if format in FLAG_DOUBT else [0.5])
+    assert any(f"{paths[1]}, {paths[2]}" in str(one.message) for one in recwarn) == (format not in FLAG_DOUBT)
 
 
 def test_a_spreadsheet_finds_no_formula(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 
 from jetgraph import Example, write_landmarks
 from jetgraph.formats import FORMATS, read_annotations
-from jetgraph.review.exporting import CHOICES, HOLD_MANUAL
+from jetgraph.review.exporting import CHOICES
 from tests.cli.running import run
 from tests.review.studies import edit, opened, truth
 from tests.samples import FACE_NAMES, portrait, save
@@ -31,13 +31,12 @@ def test_every_format_is_exported_with_the_points_that_a_person_set(faces, forma
     out = f"out{CHOICES[format][1]}"
     result = run("review", "faces", "--export", out, "--format", format)
     assert result.status == 0 and "1 accepted, 4 not yet" in result.err
-    first, second, _, fourth, absent = read_annotations(out, "faces")
+    first, second, _, fourth, *absent = read_annotations(out, "faces")
     for annotation, points in (first, truth(0)), (second, mine), (fourth, truth(3)):
         assert annotation.landmarks == pytest.approx(points, abs=0.9, nan_ok=True)
-    assert np.isnan(absent.landmarks).all() and tuple(second.landmarks[1]) == (20, 30)
-    assert (second.manual is not None) == (format in HOLD_MANUAL) == ("which points you set" not in result.err)
-    if format in HOLD_MANUAL:
-        assert first.manual.all() and second.manual[[0, 1, 3]].tolist() == [False, True, False]
+    assert all(np.isnan(one.landmarks).all() for one in absent) and tuple(second.landmarks[1]) == (20, 30)
+    assert first.origin.manual.all() and second.origin.manual[:4].tolist() == [False, True, True, False]
+    assert (first.origin.accepted, second.origin.accepted) == (True, False)
 
 
 @pytest.mark.parametrize("out", ["out.tps", "out.csv", "out.json", "out.xml"])

@@ -75,7 +75,7 @@ def test_from_the_first_click_to_the_export_with_a_kill_between(faces, page):
         assert process.wait(30) == 0
     first, second, third, fourth = read_annotations(faces / "landmarks.csv")
     assert first.names == tuple(NAMES) and first.landmarks == pytest.approx(truth(0), abs=0.2)
-    assert second.manual.tolist() == [False] * 4 + [True] * 2 and second.landmarks[5].tolist() == mine[5]
+    assert second.origin.manual.tolist() == [False] * 4 + [True] * 2 and second.landmarks[5].tolist() == mine[5]
     assert np.isnan(second.landmarks[4]).all() and third.landmarks.tolist() == accepted
     assert (third.reliability, fourth.reliability < 1) == (1, True)
 

@@ -4,7 +4,7 @@ from .annotation import Annotation
 from .reading import annotation_files, is_annotation, read_annotations, read_examples, read_parts
 from .scales import read_scales
 from .tables import csv_writer, write_matrix
-from .writing import FORMATS, choose_format, landmark_files, write_landmarks
+from .writing import FORMATS, choose_format, describe_left_out, landmark_files, write_annotations, write_landmarks
 
 __all__ = [
     "FORMATS",
@@ -12,12 +12,14 @@ __all__ = [
     "annotation_files",
     "choose_format",
     "csv_writer",
+    "describe_left_out",
     "is_annotation",
     "landmark_files",
     "read_annotations",
     "read_examples",
     "read_parts",
     "read_scales",
+    "write_annotations",
     "write_landmarks",
     "write_matrix",
 ]

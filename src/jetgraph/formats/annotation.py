@@ -6,13 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..example import Box, Example, check_point_count
 from ..pictures import PartMap, Picture
+from ..provenance import Provenance
 from ..results import Match
+from .notes import stated
 
 # Specimens times landmarks in one file, missing ones included: 100,000 specimens of 200 points.
 MAX_FILE_POINTS = 20_000_000
@@ -29,10 +32,8 @@ class Annotation:
     curves: tuple[np.ndarray, ...] = ()
     box: Box | None = None
     units_per_pixel: float | None = None
-    confidence: np.ndarray | None = None
-    manual: np.ndarray | None = None
-    """N booleans: the landmarks that a person set. None where the file does not say."""
-    reliability: float | None = None
+    provenance: Provenance | None = None
+    """None for a person's marks."""
     part_map: PartMap | None = None
 
     @classmethod
@@ -47,15 +48,16 @@ class Annotation:
             match.landmarks * kept,
             match.landmark_names or None,
             tuple(curve * kept for curve in match.curves),
-            confidence=match.confidence * kept,
-            reliability=match.reliability,
+            provenance=Provenance(
+                np.zeros(len(match.landmarks), bool), False, match.confidence * kept, match.reliability
+            ),
         )
 
     @classmethod
     def from_example(cls, example: Example) -> "Annotation":
         landmarks = np.empty((0, 2)) if example.landmarks is None else example.landmarks
         names, curves = example.landmark_names, example.curves
-        return cls(example.picture, landmarks, names, curves, example.box, example.units_per_pixel)
+        return cls(example.picture, landmarks, names, curves, example.box, example.units_per_pixel, example.provenance)
 
     def to_example(self) -> Example:
         part_map = self.part_map
@@ -68,6 +70,7 @@ class Annotation:
             curves=self.curves,
             part_names=part_map.part_names if part_map else None,
             units_per_pixel=self.units_per_pixel,
+            provenance=self.provenance,
         )
 
     @property
@@ -88,8 +91,15 @@ class Annotation:
             raise InputError("A landmark file names its pictures; give each picture as a path, not as pixels.")
         return Path(self.picture)
 
-    def is_manual(self, index: int) -> bool:
-        return self.manual is not None and bool(self.manual[index])
+    @property
+    def origin(self) -> Provenance:
+        """The provenance, spelt out for a person's marks too."""
+        return self.provenance or Provenance.by_hand(self.landmarks)
+
+    @property
+    def is_unusable(self) -> bool:
+        """Whether the object was not found, or its marks are more likely wrong than right."""
+        return self.provenance is not None and (self.provenance.is_doubtful or not len(self.points))
 
 
 @dataclass(frozen=True)
@@ -150,17 +160,18 @@ def check_total(specimens: int, landmarks: int, path: Path) -> None:
         raise InputError(f"{path}: its points are past the limit of {MAX_FILE_POINTS:,} in one file; split it.")
 
 
-def columns(points: Mapping[str, Point], names: Sequence[str]) -> dict:
-    """The `Annotation` fields that hold these points, in the order of `names`."""
+def columns(points: Mapping[str, Point], names: Sequence[str], **specimen: Any) -> dict:
+    """The `Annotation` fields that hold these points, in the order of `names`. `specimen` is passed to `stated`."""
     absent = Point()
     ordered = [points.get(name, absent) for name in names]
     landmarks = np.array([(point.x, point.y) for point in ordered], float).reshape(-1, 2)
     landmarks[np.isnan(landmarks).any(axis=1)] = np.nan
     confidence = np.array([point.confidence for point in ordered], float)
-    manual = np.array([bool(point.manual) for point in ordered], bool)
+    # A point without a flag, among points that have one, was added by a person.
+    manual = np.array([point is not absent and point.manual is not False for point in ordered], bool)
+    is_flagged = any(point.manual is not None for point in ordered)
     return {
         "landmarks": landmarks,
         "landmark_names": tuple(names) or None,
-        "confidence": None if np.isnan(confidence).all() else confidence,
-        "manual": manual if any(point.manual is not None for point in ordered) else None,
+        "provenance": stated(landmarks, manual if is_flagged else None, confidence=confidence, **specimen),
     }

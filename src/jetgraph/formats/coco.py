@@ -1,4 +1,4 @@
-"""COCO keypoints. Keys of our own hold curves, scale, confidence and the points that a person set."""
+"""COCO keypoints. Keys of our own hold curves, scale and provenance."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +10,9 @@ from ..errors import InputError
 from ..example import box_around
 from ..pictures import read_header
 from .annotation import Annotation
-from .documents import json_text, member, numbers, optional_number, plain, stated_size, texts
+from .documents import json_text, member, numbers, optional_flag, optional_number, plain, stated_size, texts
 from .locating import Locator, reference
+from .notes import stated
 
 # A keypoint's third number: 0 is not labelled, 1 labelled but hidden, 2 visible.
 VISIBLE = 2
@@ -35,19 +36,26 @@ def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
         boxes = numbers(member(entry, "bbox", list, where), 4, "bbox", where).tolist()
         confidence, manual = (_per_point(entry, key, len(keypoints), where) for key in ("confidence", "manual"))
         is_missing = ~(keypoints[:, 2:] > 0) | np.isnan(keypoints).any(axis=1, keepdims=True)
+        landmarks = np.where(is_missing, np.nan, keypoints[:, :2])
+        provenance = stated(
+            landmarks,
+            None if manual is None else manual > 0,
+            optional_flag(entry, "accepted"),
+            confidence,
+            optional_number(entry, "score", where),
+            optional_flag(entry, "manual_curves"),
+        )
         picture = locator.path(member(image, "file_name", str, where, required=True), path)
         locator.check_size(picture, stated_size(image, ("width", "height"), where), path)
         annotations.append(
             Annotation(
                 picture,
-                np.where(is_missing, np.nan, keypoints[:, :2]),
+                landmarks,
                 tuple(names) if names and len(keypoints) else None,
                 tuple(numbers(curve, 2, "curves", where) for curve in member(entry, "curves", list, where)),
                 tuple(boxes[0]) if boxes and any(boxes[0]) and not np.isnan(boxes).any() else None,
                 optional_number(entry, "units_per_pixel", where),
-                confidence,
-                None if manual is None else manual > 0,
-                optional_number(entry, "score", where),
+                provenance,
             )
         )
     return annotations
@@ -84,13 +92,18 @@ def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> s
 def _entry(annotation: Annotation) -> dict[str, Any]:
     box = annotation.box or (box_around(annotation.points) if len(annotation.points) else (0, 0, 0, 0))
     points = plain(annotation.landmarks)
-    optional = {
+    optional: dict[str, Any] = {
         "curves": [plain(curve) for curve in annotation.curves] or None,
         "units_per_pixel": annotation.units_per_pixel,
-        "confidence": None if annotation.confidence is None else plain(annotation.confidence),
-        "manual": None if annotation.manual is None else annotation.manual.tolist(),
-        "score": None if annotation.reliability is None else float(annotation.reliability),
     }
+    if origin := annotation.provenance:
+        optional |= {
+            "confidence": None if origin.confidence is None else plain(origin.confidence),
+            "manual": origin.manual.tolist(),
+            "manual_curves": origin.manual_curves if annotation.curves else None,
+            "accepted": origin.accepted,
+            "score": None if origin.reliability is None else float(origin.reliability),
+        }
     return {
         "keypoints": [value for x, y in points for value in ((0, 0, 0) if x is None else (x, y, VISIBLE))],
         "num_keypoints": sum(x is not None for x, _ in points),

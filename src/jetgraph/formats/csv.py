@@ -10,13 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .annotation import Annotation, Point, check_total, columns, distinct, merged_order
+from .annotation import Annotation, Point, check_total, columns, distinct, merged_order, numbered
 from .locating import Locator, reference
+from .notes import stated
 from .tables import Table, column_key, read_table, row_writer
 
 PICTURE_KEYS = ("image", "picture", "filename", "file", "imagename", "imagepath", "path", "photo", "img")
 NAME_KEYS = ("landmark", "landmarkname", "point", "keypoint", "bodypart", "lm")
 SCALE_KEYS = ("unitsperpixel", "scale")
+
+# As people type it, and as spreadsheets save it in their own language.
+TRUE = ("true", "t", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
 
 # nose_x, nose.x, 1x, x_nose, x1
 AXIS_LAST = re.compile(r"(?P<name>.+)[\s_.-](?P<axis>[xyz])|(?P<number>.*[0-9])(?P<after>[xyz])", re.I | re.DOTALL)
@@ -32,6 +36,8 @@ class _Specimen:
     curves: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
     units_per_pixel: float | None = None
     reliability: float | None = None
+    accepted: bool | None = None
+    manual_curves: bool | None = None
 
 
 def read(path: Path, locator: Locator) -> list[Annotation]:
@@ -82,6 +88,10 @@ def _values(table: Table, *keys: str) -> np.ndarray:
     return np.full(len(table.rows), np.nan) if column is None else table.numbers([column])[:, 0]
 
 
+def _flags(table: Table, key: str) -> list[bool | None]:
+    return [text.casefold() in TRUE if text else None for text in _texts(table, key)]
+
+
 def _optional(value: float) -> float | None:
     return None if np.isnan(value) else float(value)
 
@@ -104,32 +114,39 @@ def _read_long(table: Table, locator: Locator) -> list[Annotation]:
     pictures, names = _long_keys(table)
     points = _coordinates(table, [table.column(axis) or 0 for axis in "xy"])[:, 0]
     confidence, reliability = _values(table, "confidence"), _values(table, "reliability")
-    scales, curves, manual = _values(table, "unitsperpixel"), _texts(table, "curve"), _texts(table, "manual")
+    scales, curves, manual = _values(table, "unitsperpixel"), _texts(table, "curve"), _flags(table, "manual")
+    accepted = _flags(table, "accepted")
     specimens: dict[tuple[str, str], _Specimen] = defaultdict(_Specimen)
     for row, key in enumerate(zip(pictures, _texts(table, "specimen", "slice"), strict=True)):
         specimen, where = specimens[key], table.where(table.rows[row][0])
         specimen.units_per_pixel = specimen.units_per_pixel or _optional(scales[row])
         specimen.reliability = _optional(reliability[row])
+        specimen.accepted = specimen.accepted if specimen.accepted or accepted[row] is None else accepted[row]
         name = str(len(specimen.points) + 1) if names is None else names[row]
         if not key[0] or not name:
             raise InputError(f"{where}: the row names no {'landmark' if key[0] else 'picture'}; fill it in.")
         if curves[row]:
             specimen.curves[curves[row]].append(points[row])
+            specimen.manual_curves = manual[row]
         elif name in specimen.points:
             raise InputError(f"{where}: {key[0]} has {name} twice; remove one, or add a column 'specimen'.")
         else:
-            is_manual = manual[row].casefold() in ("true", "1", "yes") if manual[row] else None
-            specimen.points[name] = Point(points[row, 0], points[row, 1], confidence[row], is_manual)
+            specimen.points[name] = Point(points[row, 0], points[row, 1], confidence[row], manual[row])
     order = merged_order((specimen.points for specimen in specimens.values()), table.path)
     check_total(len(specimens), len(order), table.path)
     return [
         Annotation(
             locator.path(picture, table.path),
             # Without names a short list does not say which points it lacks, so it stays short and is refused later.
-            **columns(specimen.points, list(specimen.points) if names is None else order),
+            **columns(
+                specimen.points,
+                list(specimen.points) if names is None else order,
+                accepted=specimen.accepted,
+                reliability=specimen.reliability,
+                manual_curves=specimen.manual_curves,
+            ),
             curves=tuple(map(np.array, specimen.curves.values())),
             units_per_pixel=specimen.units_per_pixel,
-            reliability=specimen.reliability,
         )
         for (picture, _), specimen in specimens.items()
     ]
@@ -176,15 +193,14 @@ def _read_wide(table: Table, locator: Locator) -> list[Annotation]:
         raise InputError(f"{table.path}: no column names the pictures; add one called 'image'.")
     annotations = []
     scales, reliability = _values(table, "unitsperpixel"), _values(table, "reliability")
+    accepted, listed = _flags(table, "accepted"), _texts(table, "manual")
     for row, (line, cells) in enumerate(table.rows):
         if not cells[column]:
             raise InputError(f"{table.where(line)}: the row names no picture; fill it in.")
-        picture, scale, trust = locator.path(cells[column], table.path), scales[row], reliability[row]
-        annotations.append(
-            Annotation(
-                picture, points[row], tuple(axes), units_per_pixel=_optional(scale), reliability=_optional(trust)
-            )
-        )
+        manual = None if accepted[row] is None else np.isin(numbered(len(axes)), listed[row].split())
+        provenance = stated(points[row], manual, accepted[row], reliability=_optional(reliability[row]))
+        picture, scale = locator.path(cells[column], table.path), _optional(scales[row])
+        annotations.append(Annotation(picture, points[row], tuple(axes), units_per_pixel=scale, provenance=provenance))
     return annotations
 
 
@@ -201,9 +217,10 @@ def _flatten_deeplabcut(table: Table) -> Table:
 
 def write_long(annotations: Sequence[Annotation], folder: Path) -> str:
     pictures = [reference(annotation.path, folder) for annotation in annotations]
+    has_provenance = any(annotation.provenance for annotation in annotations)
     wanted = {
-        "confidence": any(annotation.confidence is not None for annotation in annotations),
-        "manual": any(annotation.manual is not None for annotation in annotations),
+        "confidence": has_provenance,
+        "manual": has_provenance,
         "curve": any(annotation.curves for annotation in annotations),
         "specimen": len(set(pictures)) < len(pictures),
     }
@@ -215,45 +232,50 @@ def _long_rows(annotations: Sequence[Annotation], pictures: list[str]) -> Iterat
     seen: Counter[str] = Counter()
     for annotation, picture in zip(annotations, pictures, strict=True):
         seen[picture] += 1
-        shared = {"image": picture, "specimen": seen[picture]}
-        shared |= {"reliability": annotation.reliability, "units_per_pixel": annotation.units_per_pixel}
+        origin = annotation.origin
+        shared = {"image": picture, "specimen": seen[picture], **_specimen_cells(annotation)}
         for n, (name, (x, y)) in enumerate(zip(distinct(annotation.names), annotation.landmarks.round(4), strict=True)):
-            confidence = None if annotation.confidence is None else round(float(annotation.confidence[n]), 4)
-            yield shared | {
-                "landmark": name,
-                "x": x,
-                "y": y,
-                "confidence": confidence,
-                "manual": None if annotation.manual is None else annotation.is_manual(n),
-            }
+            confidence = None if origin.confidence is None else round(float(origin.confidence[n]), 4)
+            yield shared | {"landmark": name, "x": x, "y": y, "confidence": confidence, "manual": origin.manual[n]}
         for number, curve in enumerate(annotation.curves, 1):
+            shared |= {"curve": number, "manual": origin.manual_curves}
             for n, (x, y) in enumerate(curve.round(4), 1):
-                yield shared | {"landmark": f"curve {number} point {n}", "x": x, "y": y, "curve": number}
+                yield shared | {"landmark": f"curve {number} point {n}", "x": x, "y": y}
 
 
 def write_wide(annotations: Sequence[Annotation], folder: Path) -> str:
     extras = _specimen_columns(annotations)
+    extras += ["manual"] * ("accepted" in extras)
     titles = [f"{name}_{axis}" for name in distinct(annotations[0].names) for axis in "xy"]
-    rows = (
-        [reference(one.path, folder), *one.landmarks.round(4).ravel(), *(getattr(one, key) for key in extras)]
-        for one in annotations
-    )
+    rows = []
+    for one in annotations:
+        cells = _specimen_cells(one) | {"manual": " ".join(map(str, np.flatnonzero(one.origin.manual) + 1))}
+        rows.append([reference(one.path, folder), *one.landmarks.round(4).ravel(), *map(cells.get, extras)])
     return _text(["image", *titles, *extras], rows)
 
 
 def write_imagej(annotations: Sequence[Annotation], folder: Path) -> str:
     """A results table, as Analyze > Measure makes it with "Display label" on."""
+    keys = ["x", "y", "specimen", "landmark"]
+    keys += ["manual", "reliability", "accepted"] * any(annotation.provenance for annotation in annotations)
     rows = _long_rows(annotations, [reference(annotation.path, folder) for annotation in annotations])
     landmarks = (row for row in rows if "curve" not in row)
-    cells = (
-        [number, row["image"], row["x"], row["y"], row["specimen"], row["landmark"]]
-        for number, row in enumerate(landmarks, 1)
-    )
-    return _text(["", "Label", "X", "Y", "Specimen", "Landmark"], cells)
+    cells = ([number, row["image"], *map(row.get, keys)] for number, row in enumerate(landmarks, 1))
+    return _text(["", "Label", *map(str.capitalize, keys)], cells)
+
+
+def _specimen_cells(annotation: Annotation) -> dict[str, object]:
+    origin = annotation.origin
+    return {
+        "reliability": origin.reliability,
+        "accepted": origin.accepted,
+        "units_per_pixel": annotation.units_per_pixel,
+    }
 
 
 def _specimen_columns(annotations: Sequence[Annotation]) -> list[str]:
-    return [key for key in ("reliability", "units_per_pixel") if any(getattr(a, key) is not None for a in annotations)]
+    has_provenance, has_scale = any(a.provenance for a in annotations), any(a.units_per_pixel for a in annotations)
+    return ["reliability"] * has_provenance + ["units_per_pixel"] * has_scale + ["accepted"] * has_provenance
 
 
 def _text(header: list[str], rows: Iterable[Iterable[object]]) -> str:

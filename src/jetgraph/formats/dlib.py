@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ from ..example import Box, box_around
 from ..files import read_bytes
 from .annotation import Annotation, Point, check_total, columns, distinct, merged_order
 from .locating import Locator, escape, reference, unescape
+from .notes import read_note, write_note
 from .numbers import NumberReader
 
 BOX_KEYS = ("left", "top", "width", "height")
@@ -29,17 +31,23 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     images = root.find("{*}images")
     if images is None:
         raise InputError(f"{path}: it is not dlib's XML, which has <dataset><images>; export it in that format.")
-    specimens: list[tuple[str, Box | None, dict[str, Point]]] = []
+    specimens: list[tuple[str, Box | None, dict[str, Point], str]] = []
     for image in images.iterfind("{*}image"):
         if not (name := image.get("file")):
             raise InputError(f"{path}: an <image> names no picture; give it a file attribute.")
         where = f"{path}, picture {name}"
         boxes = [box for box in image.iterfind("{*}box") if box.get("ignore") != "1"]
-        specimens += [(name, _box(box, where), _points(box, where)) for box in boxes] or [(name, None, {})]
+        specimens += [(name, _box(box, where), _points(box, where), box.get("note", "")) for box in boxes] or [
+            (name, None, {}, "")
+        ]
     listed = [unescape(name) for name in images.get("landmarks", "").split(",") if name]
-    order = merged_order([listed, *(points for _, _, points in specimens)], path)
+    order = merged_order([listed, *(points for _, _, points, _ in specimens)], path)
     check_total(len(specimens), len(order), path)
-    return [Annotation(locator.path(name, path), box=box, **columns(points, order)) for name, box, points in specimens]
+    annotations = []
+    for name, box, points, note in specimens:
+        read = Annotation(locator.path(name, path), box=box, **columns(points, order))
+        annotations.append(replace(read, provenance=read_note(note, read.landmarks)[1] or read.provenance))
+    return annotations
 
 
 def _numbers(element: ElementTree.Element, keys: Sequence[str], where: str) -> list[float]:
@@ -65,9 +73,10 @@ def _points(box: ElementTree.Element, where: str) -> dict[str, Point]:
 
 
 def write(annotations: Sequence[Annotation], folder: Path) -> str:
-    count = len(annotations[0].landmarks)
+    first = annotations[0] if annotations else Annotation(folder)
+    count = len(first.landmarks)
     # dlib sorts parts by name, so plain numbers are padded.
-    names = distinct(annotations[0].landmark_names or [f"{n + 1:0{len(str(count))}}" for n in range(count)])
+    names = distinct(first.landmark_names or [f"{n + 1:0{len(str(count))}}" for n in range(count)])
     root = ElementTree.Element("dataset")
     # The full list keeps the place of a landmark that is missing in every picture. dlib passes over it.
     listed = ",".join(quote(name, safe="", errors="surrogateescape") for name in names)
@@ -83,9 +92,11 @@ def write(annotations: Sequence[Annotation], folder: Path) -> str:
         box = ElementTree.SubElement(
             image, "box", {key: str(round(side)) for key, side in zip(BOX_KEYS, sides, strict=True)}
         )
+        if note := write_note(annotation.provenance):
+            box.set("note", note)
         for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])).tolist():
             x, y = (str(round(value)) for value in annotation.landmarks[n])
-            flags = {} if annotation.manual is None else {"manual": "01"[annotation.is_manual(n)]}
+            flags = {"manual": str(int(annotation.provenance.manual[n]))} if annotation.provenance else {}
             ElementTree.SubElement(box, "part", {"name": escape(names[n]), "x": x, "y": y, **flags})
     ElementTree.indent(root)
     return f"<?xml version='1.0' encoding='UTF-8'?>\n{ElementTree.tostring(root, 'unicode')}\n"

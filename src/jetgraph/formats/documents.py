@@ -66,6 +66,10 @@ def optional_number(parent: dict, key: str, where: str) -> float | None:
     return None if parent.get(key) is None else float(numbers([parent[key]], 1, key, where).sum())
 
 
+def optional_flag(parent: dict, key: str) -> bool | None:
+    return bool(parent[key]) if parent.get(key) in (True, False) else None
+
+
 def stated_size(parent: dict, keys: tuple[str, str], where: str) -> tuple[int, int] | None:
     """The width and height that the file gives its picture, if it does."""
     width, height = (optional_number(parent, key, where) or 0 for key in keys)

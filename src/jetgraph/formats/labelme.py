@@ -2,7 +2,7 @@
 
 import base64
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from ..example import box_around, box_corners, check_point_count
 from ..pictures import Header, PartMap, Picture, decode, load_mask, picture_header, read_header
 from ..pictures.labels import MAX_PARTS
 from .annotation import Annotation, Point, columns, distinct, merged_order
-from .documents import json_text, member, numbers, optional_number, plain, stated_size, texts
+from .documents import json_text, member, numbers, optional_flag, optional_number, plain, stated_size, texts
 from .locating import Locator, reference
+from .notes import read_note, write_note
 
 POINTS, LINES = ("point", "points"), ("line", "linestrip")
 AREAS = ("polygon", "rectangle", "oriented_rectangle", "circle", "mask")
@@ -63,8 +64,8 @@ def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
     listed = texts(document, "landmarkNames", where)
     is_current = all(set(marked) <= set(listed) for marked in points.values())
     order = listed if is_current else merged_order(points.values(), path)
-    return [
-        Annotation(
+    annotations = {
+        group: Annotation(
             picture,
             **columns(marked, order),
             curves=tuple(shape.points for shape in groups[group] if shape.kind in LINES),
@@ -73,7 +74,18 @@ def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
             part_map=part_map,
         )
         for group, marked in points.items()
-    ]
+    }
+    return [_with_note(annotation, group, document, where) for group, annotation in annotations.items()]
+
+
+def _with_note(annotation: Annotation, group: str, document: dict, where: str) -> Annotation:
+    """The note has what shapes cannot say. A person can overrule it by ticking the picture's flag `accepted`."""
+    note = member(member(document, "notes", dict, where), group, str, where)
+    if (noted := read_note(note, annotation.landmarks)[1]) is None:
+        return annotation
+    manual = np.where(np.isnan(annotation.landmarks[:, 0]), noted.manual, annotation.origin.manual)
+    is_ticked = bool(optional_flag(member(document, "flags", dict, where), "accepted"))
+    return replace(annotation, provenance=replace(noted, manual=manual, accepted=noted.accepted or is_ticked))
 
 
 def read_parts(document: Any, path: Path) -> PartMap:
@@ -148,11 +160,13 @@ def write(annotations: list[Annotation], folder: Path, unrotated: bool) -> str:
     """One picture's specimens."""
     path, names = annotations[0].path, distinct(annotations[0].names)
     header = read_header(path, str(path))
-    shapes = []
+    shapes, notes = [], {}
     for number, annotation in enumerate(annotations, 1):
         group = number if len(annotations) > 1 else None
+        if annotation.provenance:
+            notes[str(group)] = write_note(annotation.provenance)
         for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])).tolist():
-            flags = {} if annotation.manual is None else {"manual": annotation.is_manual(n)}
+            flags = {"manual": bool(annotation.provenance.manual[n])} if annotation.provenance else {}
             shapes.append(_entry("point", names[n], annotation.landmarks[n : n + 1], group, flags))
         for n, curve in enumerate(annotation.curves, 1):
             if len(marked := curve[~np.isnan(curve[:, 0])]):
@@ -162,8 +176,10 @@ def write(annotations: list[Annotation], folder: Path, unrotated: bool) -> str:
     width, height = header.stored_size if unrotated else header.size
     document: dict[str, Any] = {"version": "5.0.0", "flags": {}, "shapes": shapes, "imagePath": reference(path, folder)}
     document |= {"imageData": None, "imageHeight": height, "imageWidth": width, "landmarkNames": names}
-    scale = annotations[0].units_per_pixel
-    return json_text(document | ({"unitsPerPixel": scale} if scale else {}))
+    if not all(annotation.origin.accepted for annotation in annotations):
+        document["flags"] = {"accepted": False, "doubtful": any(one.is_unusable for one in annotations)}
+    optional = {"unitsPerPixel": annotations[0].units_per_pixel, "notes": notes}
+    return json_text(document | {key: value for key, value in optional.items() if value})
 
 
 def _entry(kind: str, label: str, points: np.ndarray, group: int | None, flags: dict[str, bool]) -> dict[str, Any]:

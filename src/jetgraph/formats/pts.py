@@ -9,6 +9,7 @@ from ..example import check_point_count
 from ..files import read_bytes
 from .annotation import Annotation
 from .locating import Locator
+from .notes import read_note, write_note
 from .numbers import NumberReader, format_number
 
 
@@ -35,9 +36,11 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     points = np.array([[number(text, where) for text in row] for where, row in rows], float).reshape(-1, 2)
     points[(points == -1).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
     name = path.relative_to(locator.source).with_suffix("").as_posix() if path != locator.source else path.stem
-    return [Annotation(locator.path(name, path), points - 1)]
+    return [Annotation(locator.path(name, path), points - 1, provenance=read_note(head, points)[1])]
 
 
 def write(annotation: Annotation) -> str:
     rows = [f"{format_number(x, 'nan')} {format_number(y, 'nan')}\n" for x, y in annotation.landmarks + 1]
-    return f"version: 1\nn_points: {len(rows)}\n{{\n{''.join(rows)}}}\n"
+    # Readers pass over the rest of the first line, but stumble on a line of our own.
+    version = f"version: 1 {write_note(annotation.provenance)}".strip()
+    return f"{version}\nn_points: {len(rows)}\n{{\n{''.join(rows)}}}\n"

@@ -68,7 +68,7 @@ def read_examples(
 def read_annotations(
     path: PathLike, pictures: PathLike | None = None, *, unrotated: bool = False, require_pictures: bool = False
 ) -> list[Annotation]:
-    """Like `read_examples`, but every specimen, marked or not, with its confidence and who set its points."""
+    """Like `read_examples`, but every specimen, marked or not."""
     path = Path(path)
     locator = Locator(path, None if pictures is None else Path(pictures), unrotated)
     annotations = []
@@ -149,14 +149,12 @@ def _aligned(annotations: list[Annotation], path: Path) -> list[Annotation]:
     for annotation in annotations:
         place = {name: index for index, name in enumerate(annotation.names)}
         order = [place.get(name, -1) for name in names]  # −1 picks the missing point that is appended
-        confidence, manual = annotation.confidence, annotation.manual
         aligned.append(
             replace(
                 annotation,
                 landmarks=np.vstack([annotation.landmarks, (np.nan, np.nan)])[order],
                 landmark_names=names,
-                confidence=None if confidence is None else np.append(confidence, np.nan)[order],
-                manual=None if manual is None else np.append(manual, False)[order],
+                provenance=annotation.provenance and annotation.provenance.reordered(order),
             )
         )
     return aligned

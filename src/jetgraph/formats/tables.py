@@ -25,9 +25,9 @@ HEADER_REACH = 30
 
 
 def format_cell(value: object) -> str:
-    """None and NaN are empty, floats keep eight digits, and text stays text."""
+    """None and NaN are empty, booleans are as R reads them, floats keep eight digits, and text stays text."""
     if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
+        return "TRUE" if value else "FALSE"
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else repr(float(f"{value:.8g}"))
     if isinstance(value, int | np.integer):

@@ -14,12 +14,10 @@ from ..files import read_bytes
 from ..pictures import Header, read_header
 from .annotation import Annotation, numbered
 from .locating import Locator, escape, reference, unescape
+from .notes import read_note, write_note
 from .numbers import MISSING, NumberReader, format_number
 
 KEY = re.compile(r"([A-Za-z][A-Za-z0-9]*)\s*=(.*)")
-
-# TPS has no place for names or for who set a point, so they go into the comment.
-COMMENT = re.compile(r"jetgraph names:(?P<names>.*) manual:(?P<manual>[01]*)")
 
 # Aligned shapes are centred on the origin to within this share of their extent; a picture's points never are.
 CENTRED = 0.01
@@ -141,18 +139,8 @@ def _annotation(record: _Record, blocks: list[np.ndarray], path: Path, locator: 
     if not all(np.isnan(points).all() for points in blocks):
         height = _height(locator.header(name, path), locator.unrotated)
         blocks = [_flipped(points, height) for points in blocks]
-    names, manual = None, None
-    if found := COMMENT.fullmatch(record.keys.get("COMMENT", "")):
-        names = tuple(map(unescape, found["names"].split(",")))
-        manual = np.array([flag == "1" for flag in found["manual"]])
-    return Annotation(
-        locator.path(name, path),
-        blocks[0],
-        names if names and len(names) == len(blocks[0]) else None,
-        tuple(blocks[1:]),
-        units_per_pixel=_scale(record),
-        manual=manual if manual is not None and len(manual) == len(blocks[0]) else None,
-    )
+    names, provenance = read_note(record.keys.get("COMMENT", ""), blocks[0])
+    return Annotation(locator.path(name, path), blocks[0], names, tuple(blocks[1:]), None, _scale(record), provenance)
 
 
 def _height(header: Header, unrotated: bool) -> int:
@@ -166,7 +154,7 @@ def _flipped(points: np.ndarray, height: int) -> np.ndarray:
 def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> str:
     lines = []
     for annotation in annotations:
-        path, names, manual = annotation.path, annotation.names, annotation.manual
+        path, names = annotation.path, annotation.names
         height = _height(read_header(path, str(path)), unrotated) if len(annotation.points) else 0
         lines += _block_lines("LM", annotation.landmarks, height)
         if annotation.curves:
@@ -175,10 +163,8 @@ def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> s
         lines += [f"IMAGE={escape(reference(path, folder))}", f"ID={escape(path.stem)}"]
         if annotation.units_per_pixel:
             lines.append(f"SCALE={np.format_float_positional(annotation.units_per_pixel, trim='0')}")
-        if names != numbered(len(names)) or manual is not None:
-            listed = ",".join(escape(name).replace(",", "%2C") for name in names)
-            flags = "" if manual is None else "".join("01"[int(flag)] for flag in manual)
-            lines.append(f"COMMENT=jetgraph names:{listed} manual:{flags}")
+        if note := write_note(annotation.provenance, () if names == numbered(len(names)) else names):
+            lines.append(f"COMMENT={note}")
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -1,6 +1,6 @@
 """Landmarks into any annotation format."""
 
-from collections import defaultdict
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -19,6 +19,8 @@ BY_SUFFIX = {".tps": "tps", ".csv": "csv", ".json": "coco", ".xml": "dlib", ".pt
 # These have one file a picture, with this suffix.
 PER_PICTURE = {"labelme": ".json", "pts": ".pts"}
 
+# Programs that read the other formats would take a doubtful or absent specimen for a measurement.
+FLAG_DOUBT = ("csv", "csv-wide", "imagej", "coco", "labelme")
 HOLD_CURVES = ("tps", "csv", "coco", "labelme")
 HOLD_SCALE = ("tps", "csv", "csv-wide", "coco", "labelme")
 
@@ -48,14 +50,49 @@ def write_landmarks(
     *,
     unrotated: bool = False,
     force: bool = False,
-) -> None:
-    """Write matches, examples or annotations, whose pictures are paths. A match that was not found has missing points.
+) -> list[Path]:
+    """Write landmarks, and who set them, in an annotation format.
 
-    `format` is one of `FORMATS`; by default the suffix decides. `unrotated` writes coordinates of the stored pixels,
-    for programs that ignore EXIF orientation. An existing file is replaced only with `force`.
+    Parameters
+    ----------
+    path
+        The file or, for a format with one file a picture, the folder.
+    specimens
+        Matches or examples with the same landmarks, whose pictures are paths.
+    format
+        One of the manual's format names. By default the suffix decides.
+    unrotated
+        Write coordinates of the stored pixels, for programs that ignore EXIF orientation.
+    force
+        Replace existing files.
+
+    Returns
+    -------
+    list of Path
+        The pictures that were left out, of which there is a warning too: the object was not found or has a reliability
+        below 0.5, and the format cannot flag that.
     """
+    left_out = write_annotations(path, list(map(_annotation, specimens)), format, unrotated=unrotated, force=force)
+    if left_out:
+        warnings.warn(describe_left_out(path, left_out), stacklevel=2)
+    return left_out
+
+
+def describe_left_out(path: PathLike, pictures: Sequence[Path]) -> str:
+    listed = ", ".join(map(str, pictures))
+    return f"Left out of {path}, whose format cannot flag them as not found or doubtful (CSV can): {listed}."
+
+
+def write_annotations(
+    path: PathLike,
+    annotations: Sequence[Annotation],
+    format: str | None = None,
+    *,
+    unrotated: bool = False,
+    force: bool = False,
+) -> list[Path]:
+    """`write_landmarks` for a caller that tells the user itself which pictures were left out."""
     format = choose_format(path, format)
-    annotations = [_annotation(specimen) for specimen in specimens]
     if not annotations:
         raise InputError(f"{path}: there is nothing to write; pass at least one match or example.")
     if any(annotation.names != annotations[0].names for annotation in annotations):
@@ -63,13 +100,22 @@ def write_landmarks(
     if unrotated:
         annotations = [moved(annotation, picture_header(annotation.picture).to_stored) for annotation in annotations]
     files = landmark_files(path, [annotation.path for annotation in annotations], format)
-    by_file = defaultdict(list)
+    by_file: dict[Path, list[Annotation]] = {file: [] for file in files.values()}
+    left_out = []
     for annotation in annotations:
-        by_file[files[annotation.path]].append(annotation)
+        if annotation.is_unusable and format not in FLAG_DOUBT:
+            left_out.append(annotation.path)
+        else:
+            by_file[files[annotation.path]].append(annotation)
     check_outputs(by_file, files, force)
-    texts = {file: _text(members, file, format, unrotated) for file, members in by_file.items()}
-    for file, text in texts.items():
-        write_text(file, text)
+    is_single = format not in PER_PICTURE
+    texts = {file: _text(members, file, format, unrotated) for file, members in by_file.items() if members or is_single}
+    for file in by_file:
+        if file in texts:
+            write_text(file, texts[file])
+        else:  # an earlier run's file would pass for this one's
+            file.unlink(missing_ok=True)
+    return left_out
 
 
 def _annotation(specimen: Match | Example | Annotation) -> Annotation:

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import check_outputs
-from ..formats import Annotation, choose_format, landmark_files, write_landmarks
+from ..formats import Annotation, choose_format, describe_left_out, landmark_files, write_annotations
 from ..formats.annotation import numbered
 from ..formats.writing import HOLD_CURVES, HOLD_SCALE
+from ..provenance import Provenance
 from .folder import check_inside, name_in
 from .marks import Specimen
 from .study import Study
@@ -28,7 +29,6 @@ CHOICES = {
     "labelme": ("LabelMe, a file for each picture", ""),
     "pts": ("ibug .pts, a file for each picture", ""),
 }
-HOLD_MANUAL = ("tps", "csv", "coco", "labelme", "dlib")
 
 PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]{0,99}')
 
@@ -77,19 +77,19 @@ def export(
     check_outputs(files, [*inputs, study.store.path, *(one.path for one in study.specimens)], force=True)
     if not force and any(file.exists() for file in files):
         raise Exists(f"{path}: it exists; choose another name, or replace it (--force on the command line).")
-    write_landmarks(path, annotations, format, unrotated=unrotated, force=True)
+    left_out = write_annotations(path, annotations, format, unrotated=unrotated, force=True)
     accepted = sum(one.is_accepted for one in chosen)
     absent = sum(not one.is_accepted and not (one.guess and one.guess.found) for one in chosen)
     remarks = {
         f"Wrote {path}.": True,
         f"Pictures: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
         f"Unreadable, and left out: {len(wanted) - len(chosen)}.": len(chosen) < len(wanted),
-        f"Not found, and written with missing points: {absent}.": absent,
+        f"Not found, and written with missing points: {absent}.": absent and not left_out,
         f"Not yet placed with the latest examples: {waiting}. Export again when they are.": waiting,
         f"It is in pixels, since not all pictures have a scale. Without one: {unscaled}.": 0 < unscaled < len(chosen),
         "It is in pixels: this format cannot hold a scale.": not unscaled and format not in HOLD_SCALE,
         "This format cannot hold the curves.": any(one.curves for one in annotations) and format not in HOLD_CURVES,
-        "This format cannot hold which points you set.": format not in HOLD_MANUAL,
+        describe_left_out(path, left_out): left_out,
     }
     return [remark for remark, applies in remarks.items() if applies]
 
@@ -103,21 +103,20 @@ def _annotation(specimen: Specimen, names: tuple[str, ...], units_per_pixel: flo
         np.full((count, 2), np.nan),
         None if names == numbered(count) else names,
         units_per_pixel=(marks and marks.units_per_pixel) or units_per_pixel,
-        confidence=np.full(count, np.nan),
-        manual=marks.manual if marks else np.zeros(count, bool),
-        reliability=guess.reliability if guess else 0.0,
     )
+    origin = Provenance(np.zeros(count, bool), False, np.full(count, np.nan), 0.0)
     if guess:  # where the object was not found, points are missing and never guessed
         kept = 1.0 if guess.found else np.nan
-        curves = tuple(curve * kept for curve in guess.curves)
-        result = replace(result, landmarks=guess.points * kept, confidence=guess.confidence * kept, curves=curves)
+        result = replace(result, landmarks=guess.points * kept, curves=tuple(curve * kept for curve in guess.curves))
+        origin = replace(origin, confidence=guess.confidence * kept, reliability=guess.reliability)
     if marks is None:
-        return result
+        return replace(result, provenance=origin)
+    confidence = np.where(marks.settled, marks.points[:, 0] * 0 + 1, origin.confidence)  # type: ignore[arg-type]
+    reliability = 1.0 if marks.accepted else origin.reliability
     return replace(
         result,
         landmarks=np.where(marks.settled[:, None], marks.points, result.landmarks),
-        confidence=np.where(marks.settled, marks.points[:, 0] * 0 + 1, result.confidence),  # type: ignore[arg-type]
         curves=marks.curves or result.curves,
         box=marks.box,
-        reliability=1.0 if marks.accepted else result.reliability,
+        provenance=Provenance(marks.manual, bool(marks.accepted), confidence, reliability, marks.manual_curves),
     )

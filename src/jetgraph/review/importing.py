@@ -104,19 +104,19 @@ def _converted(annotation: Annotation, order: list[int], number: int, path: Path
     """A person's points are accepted. Those that a program placed are only a first guess."""
     size, has_points = picture_header(annotation.path).size, len(annotation.landmarks) > 0
     points = annotation.landmarks[order] if has_points else np.full((len(order), 2), np.nan)
-    known, confidence, reliability = ~np.isnan(points[:, 0]), annotation.confidence, annotation.reliability
-    confidence = confidence[order] if confidence is not None and has_points else np.full(len(order), np.nan)
-    is_doubted = bool((confidence < 1).any()) or (reliability is not None and reliability < 1)
-    manual = annotation.manual[order] if annotation.manual is not None and has_points else known & (not is_doubted)
+    known, origin = ~np.isnan(points[:, 0]), annotation.origin.reordered(order if has_points else [-1] * len(order))
+    manual = origin.manual if annotation.provenance else known
     if lie_outside(points[manual], size).any():
         raise InputError(
             f"{path}: a point lies outside {annotation.path}, which is {size[0]}×{size[1]}; "
             "use the picture that was marked, at its original size."
         )
-    is_whole = manual[known].all() and (known.any() or manual.all())
-    scale = annotation.units_per_pixel
-    if is_whole or (known.any() and reliability == 1 and (confidence[known] == 1).all()):  # as `export` writes it
-        curves = annotation.curves
-        return Marks(size, points, manual, number, True, curves, bool(curves), annotation.box, scale), None
-    marks = Marks(size, np.where(manual[:, None], points, np.nan), manual, 0, True, units_per_pixel=scale)
-    return marks, Guess(points, confidence, annotation.curves, True, reliability or 0.0) if known.any() else None
+    scale, curves = annotation.units_per_pixel, annotation.curves
+    drawn = curves if origin.manual_curves else ()
+    if origin.accepted and (known.any() or annotation.provenance):
+        return Marks(size, points, manual, number, True, curves, bool(drawn), annotation.box, scale), None
+    marks = Marks(size, np.where(manual[:, None], points, np.nan), manual, 0, True, drawn, bool(drawn), None, scale)
+    confidence = np.full(len(order), np.nan) if origin.confidence is None else origin.confidence
+    return marks, Guess(points, confidence, curves, True, origin.reliability or 0.0) if (
+        known & ~manual
+    ).any() else None

@@ -64,7 +64,14 @@ def command(
     method: options.Method = None,
 ) -> None:
     """Place the examples' landmarks in other pictures."""
-    from ...formats import annotation_files, choose_format, landmark_files, read_examples, write_landmarks
+    from ...formats import (
+        annotation_files,
+        choose_format,
+        describe_left_out,
+        landmark_files,
+        read_examples,
+        write_annotations,
+    )
     from ...model import Model
 
     if not (paths and output) and not (check and not output):
@@ -72,7 +79,8 @@ def command(
     if run.report and not output:
         raise InputError("--report shows the pictures that were marked; give them, and -o OUT.")
     search, by_method = options.search_options(scale, angle, mirror), options.given(method=method)
-    examples = read_examples(annotations, pictures, unrotated=unrotated, require_pictures=True)
+    specimens = read_examples(annotations, pictures, unrotated=unrotated, require_pictures=True)
+    examples = _examples(specimens, annotations)
     if examples[0].landmarks is None and not examples[0].curves:
         raise InputError(f"{annotations}: it has boxes or areas but no landmarks; mark points in at least one picture.")
     if not paths or not output:
@@ -83,7 +91,7 @@ def command(
     format, targets = choose_format(output, format), run.collect(paths)
     own = _own_examples(examples, targets)
     units = _units(targets, own, units_per_pixel, scales)
-    inputs = [*annotation_files(annotations), *options.example_files(examples), *filter(None, [scales])]
+    inputs = [*annotation_files(annotations), *options.example_files(specimens), *filter(None, [scales])]
     run.prepare(inputs, list(dict.fromkeys(landmark_files(output, targets, format).values())))
     model = Model(examples, **by_method)
     if check:
@@ -93,9 +101,20 @@ def command(
     for _ in run.records(partial(_place, model, search), columns, _remark, results.add):
         pass
     if results.annotations:
-        write_landmarks(output, results.annotations, format, unrotated=unrotated, force=run.force)
+        left_out = write_annotations(output, results.annotations, format, unrotated=unrotated, force=run.force)
+        if left_out:
+            note(describe_left_out(output, left_out))
         _note_losses(output, format, examples, bool(units))
-        results.summarise(output, advice)
+        results.summarise(output, len(left_out), advice)
+
+
+def _examples(specimens: "list[Example]", file: Path) -> "list[Example]":
+    from ...example import accepted_examples
+
+    examples = accepted_examples(specimens)
+    if placed := len(specimens) - len(examples):
+        note(f"Not used as examples: {counted(placed, 'specimen')} in {file}, placed by a program and not accepted.")
+    return examples
 
 
 def _own_examples(examples: "list[Example]", pictures: list[Path]) -> "dict[Path, Example]":
@@ -127,7 +146,7 @@ def _place(model: "Model", search: dict[str, Any], pixels: "np.ndarray") -> "Out
 
     match = model.match(pixels, **search)
     placed = Annotation.from_match(match)
-    points = {key: getattr(placed, key) for key in ("landmarks", "confidence", "curves")}
+    points = {"landmarks": placed.landmarks, "confidence": placed.origin.confidence, "curves": placed.curves}
     record = {**options.match_record(match), "landmark_names": placed.names, **points, "appearance": match.appearance}
     return Output([record], result=match)
 
@@ -145,16 +164,18 @@ class _Results:
 
         from ...batch import plain
         from ...formats import Annotation
+        from ...provenance import Provenance
 
         picture, appearance = Path(record["image"]), np.array(record.pop("appearance"), np.float32)
         record |= {"manual": picture in self._own, "units_per_pixel": self._units.get(picture)}
-        manual = np.zeros(len(record["landmarks"]), bool)
         if example := self._own.get(picture):
             marked = Annotation.from_example(example)
-            manual = ~np.isnan(marked.landmarks[:, 0])
-            record |= {"found": True, "reliability": 1.0, "confidence": plain(np.where(manual, 1.0, np.nan))}
+            provenance = marked.origin
+            record |= {"found": True, "reliability": 1.0, "confidence": plain(marked.landmarks[:, 0] * 0 + 1)}
             record |= plain({"landmarks": marked.landmarks, "curves": marked.curves})
         else:
+            confidence = np.array(record["confidence"], float)
+            provenance = Provenance(np.zeros(len(confidence), bool), False, confidence, record["reliability"])
             judged = {key: record[key] for key in ("found", "reliability")}
             self._placed.append(SimpleNamespace(picture=picture, appearance=appearance, **judged))
         self.annotations.append(
@@ -164,22 +185,20 @@ class _Results:
                 self._names,
                 tuple(np.array(curve, float) for curve in record["curves"]),
                 units_per_pixel=record["units_per_pixel"],
-                confidence=np.array(record["confidence"], float),
-                manual=manual,
-                reliability=record["reliability"],
+                provenance=provenance,
             )
         )
         return record
 
-    def summarise(self, output: Path, advice: int) -> None:
+    def summarise(self, output: Path, left_out: int, advice: int) -> None:
         from ...checking import advise
         from ...results import RELIABLE
 
         missed = sum(not placed.found for placed in self._placed)
         doubtful = sum(placed.found and placed.reliability < RELIABLE for placed in self._placed)
-        note(f"Wrote {counted(len(self.annotations), 'picture')} to {output}.")
+        note(f"Wrote {counted(len(self.annotations) - left_out, 'picture')} to {output}.")
         if missed:
-            note(f"The object was not found in {counted(missed, 'picture')}; the points there are written as missing.")
+            note(f"The object was not found in {counted(missed, 'picture')}.")
         if doubtful:
             note(f"Look at the {counted(doubtful, 'picture')} with a reliability below {RELIABLE}.")
         if advice and len(self._placed) > 1:
