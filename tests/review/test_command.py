@@ -116,7 +116,7 @@ def test_a_bad_picture_is_reported_and_the_rest_written(faces):
         ("nowhere", "no such folder"),
         ("faces --export out.tps", "no such review"),
         ("faces --format tps", "belong to --export"),
-        ("faces --store nowhere/a.db", "cannot be written"),
+        ("faces --store faces/0.png/a.db", "cannot be written"),
         ("faces --annotations first.tps --export first.tps --force", "would replace the input"),
         ("faces --annotations first.tps --export twice.tps", "it exists"),
         ("faces --annotations twice.tps", "has 2 specimens"),

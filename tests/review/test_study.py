@@ -9,7 +9,7 @@ from jetgraph import InputError
 from jetgraph.review import bunch
 from jetgraph.review.edit import Edit, OutOfDate
 from jetgraph.review.placer import Placer
-from jetgraph.review.store import APPLICATION_ID, FILE_NAME, Store
+from jetgraph.review.store import FILE_NAME, Store
 from jetgraph.review.study import NotSaved
 from tests.review.studies import edit, edit_json, opened, place, truth
 from tests.samples import FACE_NAMES, portrait, save
@@ -174,9 +174,9 @@ def test_format_1_is_read(faces):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("CREATE TABLE mine (a)", "not a review's file"),
-        (f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 2", "a later jetgraph"),
-        (None, "damaged"),
+        ("CREATE TABLE mine (a)", "not a jetgraph review"),
+        (f"PRAGMA application_id = {Store.APPLICATION_ID}; PRAGMA user_version = 2", "a newer jetgraph"),
+        (None, "not a jetgraph review"),
     ],
 )
 def test_other_files_are_left_alone(tmp_path, script, message):

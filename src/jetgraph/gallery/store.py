@@ -151,7 +151,7 @@ class Store:
         if not ids:
             return []
         made = parallel_map(Derived.of, self.entries(ids))
-        with suppress(InputError), self.database.writing() as sql:  # a read-only gallery still answers
+        with suppress(InputError), self.database.writing(upgrade=False) as sql:  # a read-only gallery still answers
             for key, derived in zip(ids, made, strict=True):
                 _cache(sql, key, derived)
         return made
