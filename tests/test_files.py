@@ -1,3 +1,4 @@
+import ntpath
 import os
 import stat
 from pathlib import Path
@@ -70,3 +71,57 @@ def test_stems_never_collide_or_leave_their_folder(paths):
     stems = output_stems(paths)
     assert len(set(map(folded, stems))) == len(paths)
     assert not any(Path(stem).is_absolute() or ".." in Path(stem).parts for stem in stems)
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "pics/siteA/1.jpg", "pics/siteB/1.jpg", "pics/2.jpg", "disk/deep/out/table.csv":
+        write_text(name, "")
+    Path("out").symlink_to("disk/deep/out")
+    Path("disk/linked").symlink_to("../pics")
+
+
+@pytest.mark.parametrize("folder", [".", "out", "out/..", "pics/siteB", "disk", "disk/linked"])
+@pytest.mark.parametrize("picture", ["pics/2.jpg", "disk/linked/2.jpg", "out/../../linked/2.jpg"])
+def test_a_name_leads_from_its_folder_to_the_picture(study, folder, picture):
+    name = files.name_from(folder, picture)
+    assert not Path(name).is_absolute() and Path(folder, name).samefile("pics/2.jpg")
+    assert files.canonical_path(picture) == files.canonical_path("pics/2.jpg")
+
+
+def test_a_name_below_the_folder_keeps_its_link_and_one_on_another_drive_is_absolute(study, monkeypatch):
+    assert files.name_from("disk", "disk/linked/2.jpg") == "linked/2.jpg"
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", lambda path, start: ntpath.relpath(f"C:{path}", f"D:{start}"))
+        name = files.name_from("out", "pics/2.jpg")
+    assert name == Path("pics/2.jpg").resolve().as_posix()
+
+
+def test_one_file_under_two_paths(study):
+    os.link("pics/2.jpg", "hard.jpg")
+    assert files.same_file("hard.jpg", "disk/linked/2.jpg") and files.same_file("out/new", "disk/deep/out/new")
+    assert not files.same_file("pics/siteA/1.jpg", "pics/siteB/1.jpg") and not files.same_file("new", "out/new")
+
+
+def test_namesakes_get_distinct_names_and_a_repeat_keeps_its_own(study):
+    names = files.distinct_names(["pics/siteA/1.jpg", "pics/siteB/1.jpg", Path("pics/siteA/1.jpg").absolute()])
+    assert list(names.values()) == ["siteA/1", "siteB/1", "siteA/1"]
+
+
+@pytest.mark.parametrize("folder", ["pics", "out"])
+@pytest.mark.parametrize(
+    ("sites", "meant"),
+    [
+        ("B", {"siteA/1.jpg": ""}),
+        ("B", {"siteA/1.jpg": "", "siteB/1.jpg": "B"}),
+        ("AB", {"siteA/1.jpg": "A", r"SITEB\1": "B", "2.jpg": ""}),
+        ("AB", {"1.jpg": "AB", r"D:\scans\1.jpg": ""}),
+        ("B", {r"D:\scans\1.jpg": "B"}),
+        ("B", {r"D:\siteA\1.jpg": "", r"D:\siteB\1.jpg": "B"}),
+    ],
+)
+def test_a_name_never_stands_for_a_namesake_in_another_folder(study, folder, sites, meant):
+    pictures = {site: Path(f"pics/site{site}/1.jpg") for site in sites}
+    found = files.match_names(meant, Path(folder), pictures.values())
+    assert found == {name: [pictures[site] for site in sites] for name, sites in meant.items()}

@@ -1,14 +1,15 @@
 """Reading files with clear messages, and writing them so that nothing is lost."""
 
+import math
 import os
 import secrets
 import stat
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from .errors import InputError
@@ -90,12 +91,87 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike], force
             raise InputError(f"{output}: it is a folder or a device; name a file.")
         if not force:
             raise InputError(f"{output}: the file exists; choose another name, or pass --force to replace it.")
-    for twice in (name for name, count in Counter(map(os.path.abspath, outputs)).items() if count > 1):
+    for twice in (name for name, count in Counter(map(os.path.realpath, outputs)).items() if count > 1):
         raise InputError(f"{twice}: two outputs would have this name; choose another for one of them.")
     for folder in {output.absolute().parent for output in outputs}:
         nearest = next(parent for parent in (folder, *folder.parents) if _identity(parent))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest}: it is not a folder that can be written to; choose another place.")
+
+
+def canonical_path(path: PathLike) -> Path:
+    """Where a picture is, however the path is spelt: absolute, with links among its folders followed.
+
+    The file's own name stays, since two links to one file are two pictures with results of their own.
+    """
+    path = Path(path)
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def same_file(first: PathLike, second: PathLike) -> bool:
+    """Whether writing to one path would change the other, through any link or letter case. They need not exist."""
+    return _file_key(first) == _file_key(second)
+
+
+def name_from(folder: PathLike, picture: PathLike) -> str:
+    """The name by which a file in `folder` refers to a picture: `folder / name` leads to it, with `/` on any system.
+
+    A name that stays below `folder` is kept as it is spelt. Any other starts from where the folder really is, as the
+    system reads `..`, and is absolute only on another drive.
+    """
+    with suppress(ValueError):
+        if ".." not in (below := Path(picture).absolute().relative_to(Path(folder).absolute())).parts:
+            return below.as_posix()
+    with suppress(ValueError):
+        return Path(os.path.relpath(canonical_path(picture), os.path.realpath(folder))).as_posix()
+    return canonical_path(picture).as_posix()
+
+
+def distinct_names(pictures: Iterable[PathLike]) -> dict[Path, str]:
+    """`output_stems` by picture, for IDs: a picture that is listed several times, in any spelling, has one name."""
+    places = {Path(picture): canonical_path(picture) for picture in pictures}
+    spellings = {place: picture for picture, place in places.items()}
+    stems = dict(zip(spellings, output_stems(list(spellings.values())), strict=True))
+    return {picture: stems[place] for picture, place in places.items()}
+
+
+def match_names(names: Iterable[str], folder: Path, pictures: Iterable[Path]) -> dict[str, list[Path]]:
+    """Which of these pictures each name in a file in `folder` stands for. Several are a tie, for the caller to refuse.
+
+    A name may lack its suffix, and differ in letter case or slashes. If it leads from `folder` to one of the pictures,
+    it is that one. Any other relative name must be the whole end of a path: `siteA/1.jpg` is never `siteB/1.jpg`.
+    An absolute one that leads nowhere is another machine's, and goes to the picture whose folders end most like it.
+    """
+    namesakes: dict[str, dict[Path, Path]] = defaultdict(dict)
+    for picture in pictures:
+        for name in picture.name, picture.stem:
+            namesakes[folded(name)].setdefault(canonical_path(picture), picture)
+    fits = {name: _fits(name, folder, namesakes[folded(PureWindowsPath(name).name)]) for name in names}
+    rivals: dict[Path, list[float]] = defaultdict(list)
+    for picture, fit in (item for found in fits.values() for item in found.items()):
+        rivals[picture].append(fit)
+    return {
+        name: [picture for picture, fit in found.items() if fit == max(*found.values(), *rivals[picture])]
+        for name, found in fits.items()
+    }
+
+
+def _fits(name: str, folder: Path, namesakes: dict[Path, Path]) -> dict[Path, float]:
+    """The pictures that a name may mean, each with the number of folders that agree, or infinity if all do."""
+    written, target = PureWindowsPath(name), folder / name.replace("\\", "/")
+    if namesakes and _identity(target):
+        place = canonical_path(target)
+        if place in namesakes or len(written.parts) > 1:
+            return {namesakes[place]: math.inf} if place in namesakes else {}
+    wanted = [folded(part) for part in written.parts[-2::-1] if part != ".."]
+    fits: dict[Path, float] = {}
+    for place, picture in namesakes.items():
+        shared = max(shared_length([map(folded, path.parts[-2::-1]), wanted]) for path in (place, picture.absolute()))
+        if shared == len(wanted):
+            fits[picture] = math.inf
+        elif written.anchor and (shared or len(namesakes) == 1):
+            fits[picture] = shared
+    return fits
 
 
 def output_stems(sources: Sequence[PathLike]) -> list[str]:
@@ -121,7 +197,7 @@ def output_stems(sources: Sequence[PathLike]) -> list[str]:
     return list(stems.values())
 
 
-def shared_length(sequences: Iterable[Sequence[str]]) -> int:
+def shared_length(sequences: Iterable[Iterable[str]]) -> int:
     """How many leading items all the sequences have in common."""
     return sum(1 for _ in takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False)))
 
@@ -137,6 +213,10 @@ def _identity(path: PathLike) -> tuple[int, int] | None:
     except (OSError, ValueError):
         return None
     return status.st_dev, status.st_ino
+
+
+def _file_key(path: PathLike) -> object:
+    return _identity(path) or os.path.normcase(os.path.realpath(path))
 
 
 def _cause(error: Exception) -> str:

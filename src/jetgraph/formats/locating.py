@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote
 
 from ..errors import InputError
-from ..files import folded, shared_length
+from ..files import folded, name_from, shared_length
 from ..pictures import Header, Picture, describe, picture_header, read_header
 from ..pictures.folders import LITTER, SUFFIXES
 from ..pictures.saving import is_our_output
@@ -32,7 +32,7 @@ def unescape(text: str) -> str:
 
 def reference(picture: Path, folder: Path) -> str:
     """How a file in `folder` names a picture: an absolute path stays so, a relative one starts from the file."""
-    return (picture if picture.is_absolute() else Path(os.path.relpath(picture, folder))).as_posix()
+    return picture.as_posix() if picture.is_absolute() else name_from(folder, picture)
 
 
 class Locator:
