@@ -1,13 +1,16 @@
-"""Runs each suite in a process of its own, and prints its rows as a Markdown table."""
+"""Prints the scoreboard of all jobs beside the peers, or the named suites, as Markdown tables."""
 
 import argparse
 import importlib
+import json
 import multiprocessing
 import pkgutil
 import resource
 import sys
 import time
 from pathlib import Path
+
+from .scoreboard import Scoreboard, choose
 
 SUITES = sorted(module.name for module in pkgutil.iter_modules([str(Path(__file__).parent / "suites")]))
 
@@ -21,20 +24,43 @@ def print_suite(name, data):
     print(f"\nThe suite took {time.perf_counter() - start:.0f} s and peaked at {peak:.0f} MB, data and peers included.")
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of evaluation sets")
-    parser.add_argument("suites", nargs="*", metavar="suite", help=f"any of {', '.join(SUITES)}; all by default")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
-        parser.error(f"no suite is called {', '.join(sorted(unknown))}")
-    failed = False
-    for name in arguments.suites or SUITES:
-        process = multiprocessing.get_context("fork").Process(target=print_suite, args=(name, arguments.data))
+def print_suites(names, data):
+    """Each in a process of its own, so that its peak memory is its own. True if all ran to their end."""
+    processes = [multiprocessing.get_context("fork").Process(target=print_suite, args=(name, data)) for name in names]
+    for process in processes:
         process.start()
         process.join()
-        failed |= process.exitcode != 0
-    sys.exit(failed)
+    return not any(process.exitcode for process in processes)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("data", type=Path, help="the folder of evaluation sets")
+    add("suites", nargs="*", metavar="suite", help=f"in place of the scoreboard, any of {', '.join(SUITES)}")
+    add("--quick", action="store_true", help="a fixed sample of every set, several pictures at a time")
+    add("--only", nargs="+", default=(), metavar="NAME", help="jobs, sets or variants, as in: landmarks leaves one")
+    add("--no-peers", action="store_true", help="measure jetgraph alone")
+    add("--cpu", action="store_true", help="print the mean CPU time of a picture too")
+    add("--json", type=Path, metavar="FILE", help="save the figures, and the judgement of every picture")
+    add("--against", type=Path, metavar="FILE", help="print a saved run beside this one")
+    given = parser.parse_args()
+    if not given.data.is_dir():
+        parser.error(f"{given.data} is no folder")
+    if unknown := set(given.suites) - set(SUITES):
+        parser.error(f"no suite is called {', '.join(sorted(unknown))}; name the scoreboard's jobs after --only")
+    if given.suites:
+        if given.quick or given.only or given.no_peers or given.cpu or given.json or given.against:
+            parser.error("the options belong to the scoreboard; leave them or the suites out")
+        sys.exit(not print_suites(given.suites, given.data))
+    try:
+        chosen = choose(given.data, given.only, given.quick)
+        earlier = json.loads(given.against.read_text()) if given.against else {"quick": given.quick, "jobs": {}}
+    except (LookupError, OSError, ValueError) as error:
+        parser.error(str(error))
+    if earlier["quick"] != given.quick:
+        parser.error(f"{given.against} was saved {'with' if earlier['quick'] else 'without'} --quick; do the same")
+    Scoreboard(given.data, given.quick, not given.no_peers, given.cpu, earlier["jobs"], given.json).print(chosen)
 
 
 if __name__ == "__main__":

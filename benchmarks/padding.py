@@ -1,11 +1,10 @@
 """Distinct distorted crops of other pictures, with which a gallery is padded to any size."""
 
 import numpy as np
+from PIL import Image
 
 from jetgraph.pyramid import Pyramid
 from jetgraph.warp import similarity_matrix
-
-from .identity_sets import grey
 
 SHAPE = (112, 92)
 
@@ -17,7 +16,8 @@ def padding(data, count, start=0):
         for name in ("fasseg", "imm", "wings", "snails", "cells")
         for path in sorted((data / name / "images").iterdir())
     ]
-    sources = [Pyramid(grey(path)) for path in paths + sorted((data / "yaleb").glob("*/*"))[::10]]
+    paths += sorted((data / "yaleb").glob("*/*"))[::10]
+    sources = [Pyramid(np.array(Image.open(path).convert("L"))) for path in paths]
     for number in range(start, start + count):
         rng = np.random.default_rng(number)
         source = sources[number % len(sources)]

@@ -3,12 +3,17 @@
 import numpy as np
 
 import jetgraph as jg
-from jetgraph.pictures import load_pixels
+
+from .trials import read_picture
+
+
+def picture_paths(data, name):
+    return sorted((data / name / "images").iterdir())
 
 
 def labelled_pictures(data, name):
-    paths = sorted((data / name / "images").iterdir())
-    return [jg.Example(load_pixels(path), parts=data / name / "masks" / path.name) for path in paths]
+    masks = data / name / "masks"
+    return [jg.Example(read_picture(path), parts=masks / f"{path.stem}.png") for path in picture_paths(data, name)]
 
 
 def mean_iou(parts, truth):

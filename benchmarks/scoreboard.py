@@ -1,0 +1,98 @@
+"""Prints every job on every set as Markdown, beside the peers and an earlier run."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from .jobs import JOBS
+from .measuring import figures, mean_figures, run_trials
+
+
+@dataclass
+class Scoreboard:
+    data: Path
+    quick: bool = False
+    peers: bool = True
+    cpu: bool = False
+    """Whether CPU time is printed too."""
+    earlier: dict = field(default_factory=dict)
+    """The `jobs` of a saved run."""
+    path: Path | None = None
+    """Where this run is saved, after each row."""
+    jobs: dict = field(default_factory=dict)
+    """For each job and row: `figures`, `trials`, and the same two under `peer`."""
+
+    def print(self, chosen):
+        """Measures the protocols that `choose` gave."""
+        print(f"## Scoreboard{', quick form' * self.quick}")
+        if self.earlier:
+            print("\nThe earlier run is in brackets.")
+        for name, protocols in chosen.items():
+            wall, cpu = time.perf_counter(), time.process_time()
+            self._print_job(name, protocols)
+            print(f"\nThis took {time.perf_counter() - wall:.0f} s, and {time.process_time() - cpu:.0f} s of CPU time.")
+
+    def _print_job(self, name, protocols):
+        job, rows, earlier = JOBS[name], self.jobs.setdefault(name, {}), self.earlier.get(name, {})
+        titles = ["Set", *self._formats(job), *["Peer"] * self.peers]
+        print(f"\n### {name.capitalize()}\n\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|", flush=True)
+        variants = {}
+        for protocol in protocols:
+            label = str(protocol)
+            rows[label] = row = self._measure(name, protocol)
+            variants.setdefault(protocol.variant, []).append(label)
+            refusals = sum(judgement["refused"] for judgement in row["trials"])
+            self._print_row(job, label + f" ({refusals} refused)" * bool(refusals), row, earlier.get(label))
+            if self.path:
+                self.path.write_text(json.dumps({"quick": self.quick, "jobs": self.jobs}, default=np.generic.item))
+        for variant, labels in variants.items():
+            if len(labels) > 1:
+                title = f"**Mean{f', {variant}' * bool(variant)}**"
+                self._print_row(job, title, *(_mean_row(job, [run.get(k) for k in labels]) for run in (rows, earlier)))
+
+    def _measure(self, name, protocol):
+        job = JOBS[name]
+        trials = list(job.trials(self.data, protocol, self.quick))
+        parallel = self.quick or job.AVERAGE is None
+        judgements = run_trials(job.prepare, job.judge, trials, parallel)
+        return {"figures": figures(job, judgements), "trials": judgements}
+
+    def _formats(self, job):
+        times = ["ms"] * bool(job.AVERAGE) + ["CPU ms"] * self.cpu
+        return {one.title: one.format for one in job.COLUMNS} | dict.fromkeys(times, ".1f")
+
+    def _print_row(self, job, label, row, earlier):
+        cells = [label]
+        for title, form in self._formats(job).items():
+            before = f" ({_text(earlier['figures'].get(title, np.nan), form)})" if earlier else ""
+            cells.append(_text(row["figures"][title], form) + before)
+        cells += [""] * self.peers
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def choose(data, only=(), quick=False):
+    """Each job's protocols. Of the jobs, sets and variants in `only`, a row must have one of each kind named."""
+    rows = [(name, protocol) for name, job in JOBS.items() for protocol in job.protocols(data, quick)]
+    kinds = [set(JOBS), {one.set for _, one in rows}, {one.variant for _, one in rows}]
+    if unknown := set(only).difference(*kinds):
+        raise LookupError(f"no job, set or variant is called {', '.join(sorted(unknown))}")
+    chosen = {}
+    for name, one in rows:
+        words = zip((name, one.set, one.variant), kinds, strict=True)
+        if all(word in only or kind.isdisjoint(only) for word, kind in words):
+            chosen.setdefault(name, []).append(one)
+    if not chosen:
+        raise LookupError(f"no row has all of {', '.join(only)}")
+    return chosen
+
+
+def _mean_row(job, rows):
+    """None unless every row is there."""
+    return {"figures": mean_figures(job, [row["trials"] for row in rows])} if all(rows) else None
+
+
+def _text(value, form):
+    return "/".join("–" if np.isnan(number) else format(number, form) for number in np.ravel(value))
