@@ -5,7 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from .errors import InputError
 from .files import PathLike, write_bytes, write_error
 from .pictures import UNNAMED, find_pictures, load_pixels, picture_header
 from .runtime.parallel import imap, parallel_map
-from .runtime.processes import Spread
+from .runtime.processes import spread
 
 Value = TypeVar("Value")
 Record = dict[str, Any]
@@ -80,10 +80,12 @@ def outcomes(
     # Workers have working folders of their own.
     sent = pictures if client is None else [picture.absolute() for picture in pictures]
     guarded: Callable[[Path], Outcome[Value]] = partial(attempt, partial(_when_there_is_room, function))
-    with Spread(guarded, len(sent)) if is_portable and client is None else nullcontext(guarded) as work:
-        done = (imap if len(sent) > 1 else parallel_map)(work, sent, client)
-        for picture, outcome in zip(pictures, done, strict=True):
-            yield Outcome(picture, outcome.value, outcome.error)
+    if len(sent) < 2:
+        done: Iterable[Outcome[Value]] = parallel_map(guarded, sent, client)
+    else:
+        done = spread(guarded, sent) if is_portable and client is None else imap(guarded, sent, client)
+    for picture, outcome in zip(pictures, done, strict=True):
+        yield Outcome(picture, outcome.value, outcome.error)
 
 
 def _when_there_is_room(function: Callable[[Path], Value], picture: Path) -> Value:

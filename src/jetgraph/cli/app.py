@@ -7,6 +7,7 @@ import importlib
 import logging
 import os
 import pkgutil
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -27,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # The threads are our own. Those of a BLAS would compete with them, and take time to start.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    os.environ["PYTHONSAFEPATH"] = "1"  # extra processes must not import from the user's working folder
     for decoder in ("imagecodecs", "tifffile"):  # their remarks name no file, and a bad file has its own message
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
     if arguments is None:  # the process is ours
@@ -34,6 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # and once more on exit, would take a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     build_app()(None if arguments is None else list(arguments), prog_name="jetgraph")
 
 

@@ -3,17 +3,16 @@
 import logging
 import os
 import pickle
+import signal
 import statistics
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from queue import Empty, SimpleQueue
-from typing import Any, Generic, Self
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import Pipe
+from typing import Any
 
-from .parallel import Item, Result, thread_count
+from .parallel import Item, Result, imap, thread_count
 
 # So many items are timed before deciding. By then every kernel is compiled and cached.
 SAMPLE = 12
@@ -27,79 +26,64 @@ WORTH_SECONDS = 2.0
 # Each takes about 150 MB.
 MOST_PROCESSES = 7
 
+_function: Callable[[Any], Any]  # in a worker
 
-class Spread(Generic[Item, Result]):
-    """Stands in for a picklable `function` without side effects, in a map over `count` items.
 
-    A thread that calls it hands the item to an idle process if there is one, and otherwise does the work itself. So
-    nothing waits for a process to start, and nothing is lost if one dies.
+def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`imap` of a picklable function without side effects.
+
+    A thread hands its item to an idle process if there is one, and otherwise does the work itself. So nothing waits
+    for a process to start, and nothing is lost if one dies.
     """
+    seconds = []
 
-    def __init__(self, function: Callable[[Item], Result], count: int) -> None:
-        self._function, self._count = function, count
-        self._seconds: list[float] = []
-        self._lock = threading.Lock()
-        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
-        self.processes: list[subprocess.Popen[bytes]] = []
-
-    def __call__(self, item: Item) -> Result:
-        with suppress(Empty, *_GONE):
-            return self._ask(self._idle.get_nowait(), item)
-        start = time.thread_time()
-        result = self._function(item)
-        with self._lock:
-            if len(self._seconds) < SAMPLE:
-                self._seconds.append(time.thread_time() - start)
-                if len(self._seconds) == SAMPLE:
-                    self._start(statistics.median(self._seconds), item)
+    def timed(item: Item) -> Result:
+        start, result = time.thread_time(), function(item)
+        seconds.append(time.thread_time() - start)
         return result
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._count = 0
-        for process in self.processes:
-            with suppress(*_GONE), process:
-                process.kill()
-
-    def _start(self, seconds: float, item: Item) -> None:
-        worth = int((self._count - SAMPLE) * seconds / WORTH_SECONDS) if seconds < QUICK_SECONDS else 0
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-        environment = {**os.environ, "JETGRAPH_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-        for _ in range(min(worth, thread_count() - 1, MOST_PROCESSES)):
-            with suppress(OSError):
-                process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
-                )
-                self.processes.append(process)
-                threading.Thread(target=self._warm_up, args=(process, item), daemon=True).start()
-
-    def _warm_up(self, process: Any, item: Item) -> None:
-        with suppress(*_GONE, RuntimeError):  # the last, if another thread adds to a cache that is being pickled
-            process.stdin.write(pickle.dumps(self._function))
-            self._ask(process, item)
-
-    def _ask(self, process: Any, item: Item) -> Result:
-        process.stdin.write(pickle.dumps(item))
-        process.stdin.flush()
-        result = pickle.load(process.stdout)
-        self._idle.put(process)
-        return result
+    yield from imap(timed, items[:SAMPLE])
+    rest, each = items[SAMPLE:], statistics.median(seconds or [0])
+    workers = min(int(len(rest) * each / WORTH_SECONDS), thread_count() - 1, MOST_PROCESSES)
+    with ExitStack() as stack:
+        if workers and each < QUICK_SECONDS:
+            with suppress(OSError, NotImplementedError):  # a system without semaphores, or out of processes
+                function = stack.enter_context(_shared(function, rest[0], workers))
+        yield from imap(function, rest)
 
 
-# What a pipe raises once its process has ended.
-_GONE = (OSError, EOFError, ValueError, pickle.UnpicklingError)
+@contextmanager
+def _shared(function: Callable[[Item], Result], trial: Item, workers: int) -> Iterator[Callable[[Item], Result]]:
+    from loky import ProcessPoolExecutor
+
+    def call(item: Item) -> Result:
+        if idle.acquire(blocking=False):
+            with suppress(RuntimeError):  # the pool is broken or shut down
+                result = pool.submit(_call, item).result()
+                idle.release()
+                return result
+        return function(item)
+
+    idle, (theirs, ours) = threading.Semaphore(0), Pipe(duplex=False)
+    setup, environment = (pickle.dumps(function), theirs), {"JETGRAPH_THREADS": "1"}
+    with theirs, ours, ProcessPoolExecutor(workers, initializer=_start, initargs=setup, env=environment) as pool:
+        for _ in range(workers):
+            pool.submit(_call, trial).add_done_callback(lambda _: idle.release())
+        yield call
 
 
-def serve() -> None:
-    """Read a function and then items from standard input, and write the results. Ends when the parent does."""
+def _start(function: bytes, parent: Any) -> None:
+    def end_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            parent.recv()
+        os._exit(0)
+
+    global _function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report
+    threading.Thread(target=end_with_parent, daemon=True).start()
     logging.disable()
-    results, sys.stdout = sys.stdout.buffer, sys.stderr
-    with suppress(*_GONE):
-        function = pickle.load(sys.stdin.buffer)
-        while True:
-            results.write(pickle.dumps(function(pickle.load(sys.stdin.buffer))))
-            results.flush()
-    os._exit(0)  # with the parent gone, flushing on exit would only complain
+    _function = pickle.loads(function)
+
+
+def _call(item: Any) -> Any:
+    return _function(item)
