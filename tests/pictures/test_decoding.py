@@ -106,7 +106,7 @@ def test_tiff_layouts(tmp_path):
 
 
 def test_a_large_picture_is_copied_in_strips(tmp_path, monkeypatch):
-    monkeypatch.setattr("jetgraph.pictures.decoding.STRIP_PIXELS", 1000)
+    monkeypatch.setattr("jetgraph.pictures.stills.STRIP_PIXELS", 1000)
     assert np.array_equal(load_pixels(save(tmp_path / "a.png", COLOUR)), COLOUR)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import read_bytes
-from ..pictures.decoding import check_pixel_count
+from ..pictures.pages import check_pixel_count
 from .numbers import LARGEST
 
 Kind = TypeVar("Kind")

@@ -1,8 +1,9 @@
 """The one way in for pictures."""
 
-from .decoding import MAX_PIXELS, Header, decode, read_header
+from .decoding import decode, read_header
 from .folders import find_pictures, natural_key
 from .labels import PartMap, load_mask, load_parts
+from .pages import MAX_PIXELS, Header
 from .pixels import (
     MIN_SIDE,
     UNNAMED,
@@ -16,6 +17,7 @@ from .pixels import (
     load_pixels,
     picture_header,
 )
+from .planes import choose_plane
 from .saving import encode_parts, encode_picture, part_colour, write_parts
 
 __all__ = [
@@ -27,6 +29,7 @@ __all__ = [
     "Picture",
     "brightness_range",
     "check_matchable",
+    "choose_plane",
     "decode",
     "describe",
     "encode_parts",

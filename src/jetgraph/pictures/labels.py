@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
-from .decoding import Decoded, decode
+from .decoding import decode
+from .pages import Decoded
 from .pixels import Picture, brightness_range, checked_array
 from .saving import NAMES_KEY, UNLABELLED_INDEX, Colour
 

@@ -7,7 +7,9 @@ from PIL import Image
 
 from ..errors import InputError
 from ..runtime.kernels import kernel
-from .decoding import Header, check_pixel_count, decode, read_header
+from .decoding import decode, read_header
+from .pages import Header, check_pixel_count
+from .planes import chosen_colour
 
 Picture = str | os.PathLike[str] | Image.Image | np.ndarray
 
@@ -48,10 +50,14 @@ def load_pixels(picture: Picture) -> np.ndarray:
     A drawing on a transparent sheet comes back on paper, without its alpha.
     """
     name = describe(picture)
-    if isinstance(picture, str | os.PathLike | Image.Image):
-        picture = decode(picture, name).pixels
-    pixels = checked_array(picture, name)
-    return _on_paper(pixels) if pixels.ndim == 3 and pixels.shape[2] == 4 else pixels
+    if isinstance(picture, str | os.PathLike):
+        return file_pixels(decode(picture, name).pixels, name)
+    return _on_paper(checked_array(decode(picture, name).pixels if isinstance(picture, Image.Image) else picture, name))
+
+
+def file_pixels(decoded: np.ndarray, name: str) -> np.ndarray:
+    """`load_pixels` for what was decoded from a file, to which the chosen channel applies."""
+    return chosen_colour(_on_paper(checked_array(decoded, name)), name)
 
 
 def load_matchable(picture: Picture) -> np.ndarray:
@@ -120,13 +126,13 @@ def checked_array(picture: object, name: str) -> np.ndarray:
     pixels = np.asarray(picture)
     if pixels.dtype.kind not in "buif":
         raise InputError(f"{name}: its pixels are of type {pixels.dtype}; pass integers or floats.")
-    if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)):
+    if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))):
         raise InputError(f"{name}: its shape is {pixels.shape}; pass one picture as H×W, H×W×3 or H×W×4.")
     if pixels.size == 0:
         raise InputError(f"{name}: it is empty, of shape {pixels.shape}; check how it was cropped or read.")
     check_pixel_count(pixels.shape[1], pixels.shape[0], name)
-    if pixels.ndim == 3 and pixels.shape[2] < 3:
-        pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., [0, 0, 0, 1]]
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
     if pixels.dtype in (bool, np.float16):
         pixels = pixels.astype(np.float32)
     elif not pixels.dtype.isnative:
@@ -138,6 +144,8 @@ def checked_array(picture: object, name: str) -> np.ndarray:
 
 def _on_paper(pixels: np.ndarray) -> np.ndarray:
     """Lay a drawing, whose shape is all in its alpha, on a sheet that contrasts with its ink. Leave a photograph."""
+    if pixels.shape[2:] != (4,):
+        return pixels
     alpha = pixels[..., 3]
     opaque = alpha.max()
     if opaque <= 0 or alpha.min() > opaque / 2:

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..extras import import_extra
 from ..files import PathLike, open_input, replacing
 from ..pictures import check_matchable
-from ..pictures.decoding import check_pixel_count
+from ..pictures.pages import check_pixel_count
 
 # A playlist names other files and addresses. With no protocol allowed, only the given file is read.
 ONLY_THIS_FILE = {"protocol_whitelist": "none"}
