@@ -20,6 +20,7 @@ from .gallery import Gallery as Gallery
 from .model import Model as Model
 from .papers.diffusion import DiffusionSettings as DiffusionSettings
 from .provenance import Provenance as Provenance
+from .pictures import choose_plane as choose_plane
 from .report import show as show
 from .results import Answer as Answer
 from .results import Labeling as Labeling

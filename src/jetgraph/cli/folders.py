@@ -34,11 +34,7 @@ def collect_pictures(paths: Iterable[Path]) -> list[Path]:
     """The pictures that `PATH...` stands for."""
     from ..pictures import find_pictures
 
-    skipped: list[Path] = []
-    pictures = find_pictures(paths, on_skip=skipped.append)
-    if skipped:
-        note(f"Leaving out {counted(len(skipped), 'picture')} that jetgraph wrote, such as {skipped[0]}.")
-    return pictures
+    return find_pictures(paths, on_skip=note)
 
 
 def named_pictures(paths: Iterable[Path]) -> dict[Path, str]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -9,27 +10,25 @@ from ..errors import InputError
 from .saving import is_our_output
 
 SUFFIXES = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".png",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".gif",
-        ".webp",
-        ".pgm",
-        ".ppm",
-        ".pbm",
-        ".pnm",
-        ".jp2",
-    ]
+    f".{suffix}"
+    for group in (
+        "jpg jpeg jpe jfif png bmp gif webp pgm ppm pbm pnm jp2 j2k",
+        "tif tiff btf lsm stk",
+        "avif heic heif hif dcm dicom",
+    )
+    for suffix in group.split()
 )
 
-# Listed although they cannot be read, so that they are reported and not passed over in silence.
-UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".avif"})
+# Pictures that are not read, and are counted so that nobody misses them.
+UNREAD_SUFFIXES = frozenset(
+    f".{suffix}"
+    for group in (
+        "dng cr2 cr3 nef nrw arw orf rw2 raf pef srw",
+        "czi nd2 lif oib oir vsi ims dm3 dm4 svs ndpi fits",
+        "jxl psd xcf exr tga",
+    )
+    for suffix in group.split()
+)
 
 # What archivers and file servers leave behind, besides hidden files.
 LITTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
@@ -68,24 +67,36 @@ def walk(folder: Path, suffixes: Collection[str], recursive: bool = True) -> Ite
 def find_pictures(
     paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     recursive: bool = True,
-    on_skip: Callable[[Path], None] = lambda path: None,
+    on_skip: Callable[[str], None] = warnings.warn,
 ) -> list[Path]:
     """The files given, and the pictures in the folders given, each once. A missing file fails later, on loading.
 
-    Pictures that jetgraph wrote are left out of a folder, and passed to `on_skip`, unless it holds no others.
+    Pictures that jetgraph wrote, and those in formats that are not read, are left out of a folder unless it holds no
+    others. `on_skip` gets a message that counts them.
     """
     found: dict[Path, Path] = {}
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         pictures = [path]
         if path.is_dir():
-            pictures = list(walk(path, SUFFIXES | UNREADABLE_SUFFIXES, recursive))
+            pictures = list(walk(path, SUFFIXES | UNREAD_SUFFIXES, recursive))
             if not pictures:
                 raise InputError(f"{path}: the folder holds no pictures; check the path.")
-            ours = dict.fromkeys(filter(is_our_output, pictures))
-            if len(ours) < len(pictures):
-                pictures = [picture for picture in pictures if picture not in ours]
-                for picture in ours:
-                    on_skip(picture)
+            pictures = _without(pictures, _is_unread, "in a format that is not read", on_skip)
+            pictures = _without(pictures, is_our_output, "that jetgraph wrote", on_skip)
         for picture in pictures:
             found.setdefault(Path(os.path.realpath(picture.parent), picture.name), picture)
     return list(found.values())
+
+
+def _is_unread(path: Path) -> bool:
+    return path.suffix.lower() in UNREAD_SUFFIXES
+
+
+def _without(
+    pictures: list[Path], is_skipped: Callable[[Path], bool], reason: str, on_skip: Callable[[str], None]
+) -> list[Path]:
+    skipped = dict.fromkeys(filter(is_skipped, pictures))
+    if not 0 < (count := len(skipped)) < len(pictures):
+        return pictures
+    on_skip(f"Leaving out {count} picture{'s' * (count > 1)} {reason}, such as {next(iter(skipped))}.")
+    return [picture for picture in pictures if picture not in skipped]

@@ -1,5 +1,6 @@
 """Reading and writing video files, through PyAV."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -14,6 +15,7 @@ from ..extras import import_extra
 from ..files import PathLike, open_input, replacing
 from ..pictures import check_matchable
 from ..pictures.pages import check_pixel_count
+from ..pictures.planes import chosen_colour
 
 # A playlist names other files and addresses. With no protocol allowed, only the given file is read.
 ONLY_THIS_FILE = {"protocol_whitelist": "none"}
@@ -22,6 +24,8 @@ SLACK = 2.5
 MICROSECONDS = 1e6
 # Seconds. Files with reordered frames may repeat a time stamp, and speeds need times that rise.
 NUDGE = 1e-5
+# These containers stamp packets in the order of decoding, and store no time at which a frame is shown.
+DECODING_ORDER = ("avi", "asf")
 # For frames without a time.
 FRAME_RATE = 25
 CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
@@ -29,8 +33,11 @@ CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 TICK = Fraction(1, 90_000)
 
 
-def read_video(path: PathLike, on_damage: Callable[[str], None]) -> Iterator[tuple[np.ndarray, float | None]]:
-    """Each frame's upright pixels and its seconds since the first. `on_damage` is told, at the end, of missing ones."""
+def read_video(path: PathLike, on_damage: Callable[[str], None]) -> Iterator[tuple[np.ndarray, float | None, Fraction]]:
+    """Each frame's upright pixels, its seconds since the first, and a pixel's width over its height.
+
+    `on_damage` is told, at the end, of missing frames.
+    """
     av = import_extra("av", "video", "Reading a video")
     with open_input(path) as file:
         try:
@@ -48,15 +55,14 @@ def read_video(path: PathLike, on_damage: Callable[[str], None]) -> Iterator[tup
             check_pixel_count(stream.codec_context.width, stream.codec_context.height, str(path))
             decoder = _Decoder(av, container, stream)
             count, first, time = 0, None, None
-            for frame in decoder.frames():
-                stamp = frame.best_effort_timestamp
+            for frame, stamp in decoder.frames():
                 first = stamp if first is None else first
                 earliest = 0.0 if time is None else time + NUDGE
                 time = None if stamp is None else max(float((stamp - first) * stream.time_base), earliest)
-                pixels = _upright(frame)
+                pixels, aspect = _upright(frame, Fraction(stream.sample_aspect_ratio or 1))
                 check_matchable(pixels, str(path))
                 count += 1
-                yield pixels, time
+                yield chosen_colour(pixels, str(path)), time, aspect
             if not count:
                 raise InputError(f"{path}: none of its frames can be decoded; copy it again.")
             if decoder.is_damaged or decoder.ended_early():
@@ -73,15 +79,20 @@ class _Decoder:
         self._end: float | None = None
         self._longest = 0.0
 
-    def frames(self) -> Iterator[Any]:
+    def frames(self) -> Iterator[tuple[Any, int | None]]:
+        """Each frame with its time stamp."""
+        codec, is_unstamped = self._stream.codec_context, self._container.format.name in DECODING_ORDER
+        waiting: deque[int] = deque()  # the stamps of the frames that the codec holds back, which come out in order
         for packet in self._packets():
+            if packet is not None:
+                waiting = deque([*waiting, packet.dts], codec.reorder_depth + 1)
             try:
-                frames = self._stream.codec_context.decode(packet)
+                frames = codec.decode(packet)
             except self._error:
                 frames, self.is_damaged = [], True
             for frame in frames:
                 self.is_damaged |= frame.is_corrupt
-                yield frame
+                yield frame, waiting.popleft() if is_unstamped and waiting else frame.best_effort_timestamp
 
     def ended_early(self) -> bool:
         """Whether all streams, sound included, stopped before the length that the file states."""
@@ -106,7 +117,7 @@ class _Decoder:
 
 
 @contextmanager
-def video_writer(path: PathLike) -> Iterator[Callable[[Image.Image, float | None], None]]:
+def video_writer(path: PathLike, pixel_aspect: Fraction = Fraction(1)) -> Iterator[Callable[[Image.Image, float | None], None]]:
     """Yield a function that adds an image at its time to an H.264 video. The file appears when the block ends."""
     av = import_extra("av", "video", "Writing a video")
     if (kind := CONTAINERS.get(Path(path).suffix.lower())) is None:
@@ -114,7 +125,7 @@ def video_writer(path: PathLike) -> Iterator[Callable[[Image.Image, float | None
     with replacing(path) as draft, draft.open("r+b") as file, av.open(file, "w", kind) as container:
         stream = container.add_stream("libx264", FRAME_RATE, {"preset": "veryfast", "crf": "20"})
         codec, last = stream.codec_context, None
-        codec.pix_fmt, codec.time_base = "yuv420p", TICK
+        codec.pix_fmt, codec.time_base, codec.sample_aspect_ratio = "yuv420p", TICK, pixel_aspect
 
         def add(image: Image.Image, time: float | None) -> None:
             nonlocal last
@@ -131,7 +142,7 @@ def video_writer(path: PathLike) -> Iterator[Callable[[Image.Image, float | None
         container.mux(stream.encode())
 
 
-def _upright(frame: Any) -> np.ndarray:
+def _upright(frame: Any, aspect: Fraction) -> tuple[np.ndarray, Fraction]:
     is_deep, is_grey = frame.format.components[0].bits > 8, frame.format.name.startswith("gray")
     layout = ("gray16le" if is_deep else "gray") if is_grey else ("rgb48le" if is_deep else "rgb24")
     pixels = frame.to_ndarray(format=layout)
@@ -139,6 +150,6 @@ def _upright(frame: Any) -> np.ndarray:
         # A stored pixel (x, y) is shown at (a·x + c·y, b·x + d·y).
         a, b, _, c, d = np.frombuffer(bytes(tag), np.int32)[:5].tolist()
         if abs(b) > abs(a):
-            pixels, a, d = pixels.swapaxes(0, 1), c, b
+            pixels, aspect, a, d = pixels.swapaxes(0, 1), 1 / aspect, c, b
         pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
-    return np.ascontiguousarray(pixels)
+    return np.ascontiguousarray(pixels), aspect
