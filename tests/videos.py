@@ -1,6 +1,7 @@
 """Videos with known truth, made from photographs that ship with scikit-image."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -140,7 +141,7 @@ def covered_video(stage, cover="gravel", hidden=range(10, 30), scale=1.15, angle
     return frames, stage.box_at(back)
 
 
-def write_video(path, frames, codec="libx264", layout="yuv420p", turn=None, sound=0, **options):
+def write_video(path, frames, codec="libx264", layout="yuv420p", turn=None, sound=0, aspect=1, **options):
     """25 frames a second. `turn` is (degrees counter-clockwise, mirrored) for the player, and `sound` in seconds."""
     import av
 
@@ -148,6 +149,7 @@ def write_video(path, frames, codec="libx264", layout="yuv420p", turn=None, soun
         stream = container.add_stream(codec, 25, {"crf": "12"} if codec == "libx264" else {})
         stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
         stream.cctx.pix_fmt = layout
+        stream.cctx.sample_aspect_ratio = Fraction(aspect)
         if turn:
             stream.set_display_rotation(*turn)
         if sound:

@@ -19,8 +19,8 @@ from .gallery import Calibration as Calibration
 from .gallery import Gallery as Gallery
 from .model import Model as Model
 from .papers.diffusion import DiffusionSettings as DiffusionSettings
-from .provenance import Provenance as Provenance
 from .pictures import choose_plane as choose_plane
+from .provenance import Provenance as Provenance
 from .report import show as show
 from .results import Answer as Answer
 from .results import Labeling as Labeling

@@ -16,6 +16,7 @@ import numpy as np
 from .errors import InputError
 from .files import PathLike, write_bytes, write_error
 from .pictures import UNNAMED, find_pictures, load_pixels, picture_header
+from .pictures.planes import chosen_plane, in_chosen_plane
 from .runtime.parallel import imap, parallel_map
 from .runtime.processes import spread
 
@@ -79,7 +80,8 @@ def outcomes(
     """`attempt` on each picture, in order. A portable function is one that another process can be given."""
     # Workers have working folders of their own.
     sent = pictures if client is None else [picture.absolute() for picture in pictures]
-    guarded: Callable[[Path], Outcome[Value]] = partial(attempt, partial(_when_there_is_room, function))
+    work = in_chosen_plane(partial(_when_there_is_room, function))
+    guarded: Callable[[Path], Outcome[Value]] = partial(attempt, work)
     if len(sent) < 2:
         done: Iterable[Outcome[Value]] = parallel_map(guarded, sent, client)
     else:
@@ -133,7 +135,7 @@ class Journal:
     """
 
     def __init__(self, path: Path, settings: object, resume: bool) -> None:
-        self.path, self._settings = path, json.dumps(plain(settings), sort_keys=True).encode() + b"\n"
+        self.path, self._settings = path, json.dumps(plain([settings, chosen_plane()]), sort_keys=True).encode() + b"\n"
         self._places: dict[str, int] = {}
         self.is_resumed = resume and path.is_file()
         if not self.is_resumed:

@@ -16,6 +16,7 @@ from .gabor import gabor_jets
 from .gallery import Gallery
 from .gallery.entry import Entry
 from .pictures import Picture, brightness_range, find_pictures, load_grey, load_pixels
+from .pictures.planes import in_chosen_plane
 from .runtime.parallel import imap
 
 # The matrix then takes 400 MB, and its CSV twice that.
@@ -114,7 +115,7 @@ def compare(
     items = find_pictures(pictures) if isinstance(pictures, str | os.PathLike) else list(pictures)
     chosen = choose_measure(measure, device, len(items))
     sent = (os.path.abspath(item) if client and isinstance(item, str | os.PathLike) else item for item in items)  # noqa: PTH100
-    chosen.load(list(imap(partial(extract, type(chosen)), sent, client)))
+    chosen.load(list(imap(in_chosen_plane(partial(extract, type(chosen))), sent, client)))
     scores = np.empty((len(items), len(items)), np.float32)
     for index, row in score_rows(chosen, range(len(items)), client):
         scores[index] = row

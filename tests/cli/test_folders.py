@@ -102,6 +102,13 @@ def test_a_changed_picture_is_done_again_and_changed_options_are_refused(study, 
     assert len(matched) == 4
 
 
+def test_a_run_is_resumed_only_in_its_own_channel(study, matched):
+    matched.stop_at = 2
+    run(*MARK, "--channel", 2)
+    assert "other examples or options" in run(*MARK, "--resume", "--channel", 1).err
+    assert (run(*MARK, "--resume", "--channel", 2).status, len(matched)) == (0, 3)
+
+
 def test_resuming_after_a_kill(study, matched):
     for number in range(4, 30):
         save(Path(f"moved/{number}.png"), portrait(number))

@@ -1,8 +1,10 @@
 import csv
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import jetgraph as jg
@@ -40,6 +42,21 @@ def folder(tmp_path):
 def rows(path):
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def test_every_page_of_a_stack_is_tracked_in_the_chosen_channel(folder):
+    stack = np.array([(0 * frame, frame) for frame in planted()[0]])
+    tifffile.imwrite("stack.tif", stack, imagej=True, metadata={"axes": "TCYX"})
+    stacked, apart = (run("track", path, "--box", BOX, "--channel", 2, "--json") for path in ("stack.tif", folder))
+    assert len(stacked.records) == 10
+    assert [record["box"] for record in stacked.records] == [record["box"] for record in apart.records]
+
+
+@pytest.mark.parametrize(("turn", "shown"), [(None, Fraction(4, 3)), ((90, False), Fraction(3, 4))])
+def test_the_overlay_keeps_the_pixel_aspect(tmp_path, turn, shown):
+    write_video(tmp_path / "wide.mp4", planted()[0][:2], turn=turn, aspect=Fraction(4, 3))
+    assert run("track", "wide.mp4", "--box", "40,40,60,60", "--overlay", "drawn.mp4").status == 0
+    assert [frame.pixel_aspect for frame in jg.read_frames("drawn.mp4")] == [shown] * 2
 
 
 def test_a_video_gives_a_table_with_times_and_an_overlay(video, tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
 import jetgraph as jg
 from jetgraph import comparison
@@ -43,6 +44,16 @@ def test_the_api(crowd, client):
     for measure in comparison.MEASURES:
         pictures = ["face.png", Path("moved/1.png"), other("coffee")]
         assert np.array_equal(jg.compare(pictures, measure, client=client), jg.compare(pictures, measure))
+
+
+def test_workers_read_the_chosen_plane(study, client):
+    planes = [[other("coffee")[..., 1]] * 2, [other("chelsea")[..., 1], portrait(20)[..., 1]]]
+    tifffile.imwrite("stack.tif", np.array(planes), imagej=True, metadata={"axes": "ZCYX"})
+    arguments = "find", "face.tps", "stack.tif", "--channel", 2, "--page", 2, "--json"
+    there = run(*arguments, "--scheduler", client.scheduler.address).records
+    assert there[0]["found"] and there == run(*arguments).records
+    with jg.choose_plane(channel=2, page=2):
+        assert not jg.compare(["stack.tif", planes[1][1]], "gabor-jet", client=client).any()
 
 
 def test_identify(crowd, client):

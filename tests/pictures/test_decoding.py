@@ -1,5 +1,6 @@
 import os
 import struct
+import sys
 import zlib
 
 import imagecodecs
@@ -17,13 +18,13 @@ GREY = COLOUR[..., 1]
 
 
 @pytest.mark.parametrize("orientation", STORED)
-@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp"])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".avif"])
 def test_every_orientation_comes_upright(tmp_path, orientation, suffix):
-    path = save(tmp_path / f"a{suffix}", COLOUR, orientation, quality=100, subsampling=0, lossless=True)
+    path = save(tmp_path / f"a{suffix}", COLOUR, orientation, quality=100, subsampling="4:4:4", lossless=True)
     with Image.open(path) as image:
         assert np.array_equal(load_pixels(path), ImageOps.exif_transpose(image))
         assert np.array_equal(load_pixels(image), load_pixels(path))
-    assert np.abs(load_pixels(path) - COLOUR.astype(int)).max() <= (5 if suffix == ".jpg" else 0)
+    assert np.abs(load_pixels(path) - COLOUR.astype(int)).max() <= (5 if suffix in (".jpg", ".avif") else 0)
     assert picture_header(path).size == (144, 120)
 
 
@@ -42,7 +43,7 @@ def test_a_tiff_comes_upright_and_points_follow_their_pixels(tmp_path, orientati
 
 
 def write_netpbm(path, pixels):
-    head = f"P{5 if pixels.ndim == 2 else 6}\n{pixels.shape[1]} {pixels.shape[0]}\n{max(pixels.max(), 4095)}\n"
+    head = f"P{5 if pixels.ndim == 2 else 6}\n# 8 9\n{pixels.shape[1]} {pixels.shape[0]}\n{max(pixels.max(), 4095)}\n"
     path.write_bytes(head.encode() + pixels.astype(">u2").tobytes())
 
 
@@ -110,7 +111,7 @@ def test_a_large_picture_is_copied_in_strips(tmp_path, monkeypatch):
     assert np.array_equal(load_pixels(save(tmp_path / "a.png", COLOUR)), COLOUR)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".gif", ".webp", ".ppm", ".jp2"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".gif", ".webp", ".ppm", ".jp2", ".avif"])
 @pytest.mark.parametrize("kept", [0.001, 0.6])
 def test_a_truncated_file_is_named(tmp_path, suffix, kept):
     path = save(tmp_path / f"cut{suffix}", COLOUR)
@@ -148,10 +149,79 @@ def test_a_tiff_with_strips_missing_is_not_filled_with_black(tmp_path):
         load_pixels(tmp_path / "a.tif")
 
 
-def png_header(width, height):
-    def chunk(kind, contents):
-        return struct.pack(">I", len(contents)) + kind + contents + struct.pack(">I", zlib.crc32(kind + contents))
+def chunk(kind, contents):
+    return struct.pack(">I", len(contents)) + kind + contents + struct.pack(">I", zlib.crc32(kind + contents))
 
+
+def turned_exif(orientation=6):
+    exif = Image.Exif()
+    exif[274] = orientation
+    return exif.tobytes()
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        chunk(b"eXIf", turned_exif()[6:]),
+        chunk(b"tEXt", b"Raw profile type exif\0\nexif\n32\n" + turned_exif().hex().encode()),
+        chunk(b"iTXt", b'XML:com.adobe.xmp\0\0\0\0\0<x tiff:Orientation="6"/>'),
+    ],
+    ids=["exif", "ImageMagick", "xmp"],
+)
+def test_a_png_orientation_behind_the_pixels_counts_for_a_path_and_an_image(tmp_path, tag):
+    path = save(tmp_path / "a.png", STORED[6](COLOUR))
+    path.write_bytes(path.read_bytes()[:-12] + tag + chunk(b"IEND", b""))
+    with Image.open(path) as image:
+        assert np.array_equal(load_pixels(image), COLOUR)
+    assert np.array_equal(load_pixels(path), COLOUR)
+    assert picture_header(path).size == (144, 120)
+
+
+@pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])
+def test_a_jpeg_of_12_bits(tmp_path, clean):
+    path, deep, exif = tmp_path / "a.jpg", clean.astype(np.uint16) * 16, turned_exif()
+    stored = imagecodecs.jpeg8_encode(np.ascontiguousarray(STORED[6](deep)), 100, subsampling="444", bitspersample=12)
+    path.write_bytes(stored[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + stored[2:])
+    assert np.abs(load_pixels(path) - deep.astype(int)).max() < 8
+    path.write_bytes(stored[: len(stored) // 2])
+    with pytest.raises(InputError, match="cut short"):
+        load_pixels(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_pillows_own_pixel_limit_does_not_refuse_a_photograph(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.jpg", COLOUR, 6)
+    expected = load_pixels(path)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert np.abs(load_pixels(path) - expected.astype(int)).max() <= 2
+
+
+def test_an_avif_keeps_its_depth(tmp_path):
+    deep = GREY.astype(np.uint16) * 4 + 1
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(deep, 100, speed=10, bitspersample=10))
+    assert np.array_equal(load_pixels(tmp_path / "a.avif"), deep)
+
+
+@pytest.mark.parametrize("orientation", [1, 2, 6])
+def test_a_heic_comes_upright_or_names_its_extra(tmp_path, monkeypatch, orientation):
+    path = tmp_path / "phone.heic"
+    stored = STORED[orientation](COLOUR)
+    heif = pytest.importorskip("pillow_heif").from_bytes("RGB", stored.shape[1::-1], stored.tobytes())
+    heif.save(path, quality=95, chroma=444, exif=turned_exif(orientation))
+    assert np.abs(load_pixels(path) - COLOUR.astype(int)).mean() < 2
+    assert picture_header(path).size == (144, 120)
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    with pytest.raises(InputError, match=r"phone\.heic: .*jetgraph\[heic\]"):
+        load_pixels(path)
+
+
+def test_deep_grey_with_alpha(tmp_path):
+    pixels = np.dstack([GREY.astype(np.uint16) * 257, np.pad(np.full((80, 104), 65535, np.uint16), 20)])
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
+    assert np.array_equal(load_pixels(tmp_path / "a.png"), pixels[..., [0, 0, 0, 1]])
+
+
+def png_header(width, height):
     return (
         b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0)) + chunk(b"IDAT", b"")
     )

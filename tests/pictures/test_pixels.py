@@ -66,6 +66,7 @@ def test_a_cut_out_photograph_keeps_its_alpha():
     [
         (None, "not NoneType"),
         (np.zeros((3, 50, 50)), r"shape is \(3, 50, 50\)"),
+        (np.ones((50, 50, 2)), r"shape is \(50, 50, 2\)"),
         (np.zeros(50), "shape"),
         (np.zeros((0, 50)), "empty"),
         (np.zeros((9, 9), complex), "complex"),

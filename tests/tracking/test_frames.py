@@ -4,6 +4,7 @@ from PIL import Image
 
 import jetgraph as jg
 from jetgraph.tracking.video import video_writer
+from tests.samples import portrait
 from tests.videos import Stage, write_video
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -49,6 +50,19 @@ def test_a_video_that_is_cut_short_gives_its_frames_and_says_so(tmp_path, name, 
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
     with pytest.warns(UserWarning, match=f"{name}: it is cut short"):
         assert 12 < len(list(jg.read_frames(path))) < 30
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.asf", "a.mp4"])
+@pytest.mark.parametrize(("codec", "options"), [("libx264", {}), ("mpeg4", {"bf": "2"}), ("mpeg4", {})])
+def test_reordered_frames_have_the_times_at_which_they_are_shown(tmp_path, name, codec, options):
+    import av
+
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream(codec, 25, options, width=64, height=48, pix_fmt="yuv420p")
+        for shift in range(20):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(portrait(shift)[:48, :64].copy(), "rgb24")))
+        container.mux(stream.encode())
+    assert [frame.time for frame in jg.read_frames(tmp_path / name)] == pytest.approx(np.arange(20) / 25)
 
 
 def test_a_video_without_its_index_is_refused(tmp_path):

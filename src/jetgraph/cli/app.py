@@ -4,6 +4,7 @@ import atexit
 import functools
 import gc
 import importlib
+import inspect
 import logging
 import os
 import pkgutil
@@ -21,6 +22,13 @@ from . import commands
 from .printing import complain, note
 
 BAD_CALL = 2
+
+# Every other command takes --channel and --page.
+READ_NO_PICTURES = ("demo", "solve", "list", "remove")
+PLANE_HELP = {
+    "channel": "Read this channel, counted from 1, of files that have several.",
+    "page": "Read this page, counted from 1, of TIFF and DICOM stacks.",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -48,10 +56,10 @@ def build_app() -> typer.Typer:
         if isinstance(command, typer.Typer):
             group = typer.Typer(help=command.info.help, no_args_is_help=True, rich_markup_mode=None)
             for member in command.registered_commands:
-                group.command(member.name)(_guarded(member.callback))
+                group.command(member.name)(_guarded(_with_plane(member.name, member.callback)))
             app.add_typer(group, name=module.name)
         else:
-            app.command(module.name)(_guarded(command))
+            app.command(module.name)(_guarded(_with_plane(module.name, command)))
     return app
 
 
@@ -67,6 +75,26 @@ def _options(
     ] = False,
 ) -> None:
     """Show it one example: find, identify, landmark, label and track an object, with no training."""
+
+
+def _with_plane(name: str | None, command: Any) -> Callable[..., None]:
+    if name in READ_NO_PICTURES:
+        return command
+
+    @functools.wraps(command)
+    def run(channel: int | None, page: int | None, **options: Any) -> None:
+        from ..pictures import choose_plane
+
+        with choose_plane(channel, page):
+            command(**options)
+
+    added = {axis: Annotated[int | None, typer.Option(metavar="N", help=text)] for axis, text in PLANE_HELP.items()}
+    parameters = list(inspect.signature(command).parameters.values())
+    for axis, kind in added.items():
+        parameters.append(inspect.Parameter(axis, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {**command.__annotations__, **added}
+    return run
 
 
 def _guarded(command: Any) -> Callable[..., None]:

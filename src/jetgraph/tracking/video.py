@@ -58,7 +58,9 @@ def read_video(path: PathLike, on_damage: Callable[[str], None]) -> Iterator[tup
             for frame, stamp in decoder.frames():
                 first = stamp if first is None else first
                 earliest = 0.0 if time is None else time + NUDGE
-                time = None if stamp is None else max(float((stamp - first) * stream.time_base), earliest)
+                time = (
+                    None if stamp is None or first is None else max(float((stamp - first) * stream.time_base), earliest)
+                )
                 pixels, aspect = _upright(frame, Fraction(stream.sample_aspect_ratio or 1))
                 check_matchable(pixels, str(path))
                 count += 1
@@ -117,7 +119,9 @@ class _Decoder:
 
 
 @contextmanager
-def video_writer(path: PathLike, pixel_aspect: Fraction = Fraction(1)) -> Iterator[Callable[[Image.Image, float | None], None]]:
+def video_writer(
+    path: PathLike, pixel_aspect: Fraction = Fraction(1)
+) -> Iterator[Callable[[Image.Image, float | None], None]]:
     """Yield a function that adds an image at its time to an H.264 video. The file appears when the block ends."""
     av = import_extra("av", "video", "Writing a video")
     if (kind := CONTAINERS.get(Path(path).suffix.lower())) is None:

@@ -28,7 +28,7 @@ PARTS_SUFFIX = ".parts.png"
 
 
 def command(
-    video: Annotated[Path, typer.Argument(metavar="VIDEO", readable=False, help="A video, or a folder of frames.")],
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", readable=False, help="A video, a stack or a folder.")],
     box: options.BoxText = None,
     example: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Annotations or a picture. Without it, the first frame.")
@@ -73,7 +73,7 @@ def command(
     inputs = [video, *files, *filter(None, (example, mask, labels)), *options.example_files(examples)]
     check_outputs(outputs.files(), inputs, force)
     labelling = label_method if parts or labels else None
-    records = outputs.record(Model(examples), chain([first], frames), method, labelling)
+    records = outputs.record(Model(examples), first, frames, method, labelling)
     print_record, count, lost = Printer([*COLUMNS, *POSE], as_json), 0, 0
     with closing(records):
         for record in progress(records, len(files) or None, "Frames"):
@@ -141,7 +141,7 @@ class Outputs:
         return named + sorted({*earlier, *(self.parts / f"{stem}{PARTS_SUFFIX}" for stem in stems)})
 
     def record(
-        self, model: "Model", frames: "Iterator[Frame]", method: str, labelling: str | None
+        self, model: "Model", first: "Frame", rest: "Iterator[Frame]", method: str, labelling: str | None
     ) -> Generator[dict[str, Any], None, None]:
         """Track, write, and yield what is printed. Tables and the overlay appear once the last frame is done."""
         from ...formats.tracks import landmark_table, pose_table
@@ -149,7 +149,7 @@ class Outputs:
         from ...report import show
         from ...tracking.video import video_writer
 
-        held = (replace(frame, picture=frame.picture or frame.pixels) for frame in frames)
+        held = (replace(frame, picture=frame.picture or frame.pixels) for frame in chain([first], rest))
         matches = model.track(held, method, labelling or False)
         numbering = model.parts_model.numbering if labelling else None
         parts = {part: numbering.names.get(part, f"part{part}") for part in numbering.parts[1:]} if numbering else {}
@@ -157,7 +157,7 @@ class Outputs:
         with ExitStack() as stack:
             tables = [stack.enter_context(pose_table(self.poses, names, parts))] if self.poses else []
             tables += [stack.enter_context(landmark_table(self.landmarks, names))] if self.landmarks else []
-            draw = stack.enter_context(video_writer(self.overlay)) if self.overlay else None
+            draw = stack.enter_context(video_writer(self.overlay, first.pixel_aspect)) if self.overlay else None
             numbers = {file: number for number, file in enumerate(self.stems)}
             for index, match in enumerate(matches):
                 image = match.picture if isinstance(match.picture, Path) else self.video
