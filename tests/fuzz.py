@@ -111,7 +111,7 @@ def write_seeds(folder):
     }
     texts |= {f"problem{number}.json": json.dumps(problem) for number, problem in enumerate(PROBLEMS)}
     for name, text in texts.items():
-        (seeds / name).write_bytes(text.encode())
+        (seeds / name.replace("/", " ")).write_bytes(text.encode())
     small = portrait()[:16, :16]
     for suffix in ("png", "jpg", "gif", "bmp", "webp", "ppm", "tif"):
         save(seeds / f"small.{suffix}", small, 6)

@@ -42,7 +42,22 @@ def check_examples(
     mirror: bool = False,
     method: str = "elastic",
 ) -> Check:
-    """Leave each example out in turn, and place its landmarks from the others."""
+    """Leave each example out in turn, and place its landmarks from the others.
+
+    Parameters
+    ----------
+    examples
+        Two or more with the same landmarks. Those that are not `accepted` are passed over.
+    scale, angle, mirror
+        The search ranges, as for `Model.match`: (low, high) as factors and in degrees.
+    method
+        As for `Model`.
+
+    Returns
+    -------
+    Check
+        With an entry for each accepted example, in the order given.
+    """
     marked = as_examples(examples)
     truths = [example.landmarks for example in marked if example.landmarks is not None and len(example.landmarks)]
     if len(marked) < 2 or len(truths) < len(marked):
@@ -94,10 +109,22 @@ class Judged(Protocol):
 
 
 def advise(matches: Sequence[Judged], count: int = 5) -> list[int]:
-    """The indices of the pictures to mark next, most useful first.
+    """Choose the pictures to mark next.
 
     Each is the one that brings an example nearest to the most pictures that are still poorly explained. So the chosen
     ones are unlike the examples and each other, and a group of odd pictures comes before a single one.
+
+    Parameters
+    ----------
+    matches
+        One model's matches in the pictures that are not yet marked.
+    count
+        How many to choose.
+
+    Returns
+    -------
+    list of int
+        Indices into `matches`, most useful first.
     """
     if not matches or count < 1:
         return []

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,7 @@ from .pictures import (
     load_pixels,
     picture_header,
 )
+from .pictures.folders import natural_key
 from .provenance import Provenance
 
 Box = tuple[float, float, float, float]
@@ -43,19 +45,39 @@ class Example:
     """One picture of an object. With nothing else given, the object is the whole picture.
 
     Arrays are copied. A picture given as a path is read, and checked against the rest, when it is first needed.
+    Coordinates are in the pixels of the upright picture, with (0, 0) the centre of the top-left one.
+
+    Parameters
+    ----------
+    picture
+        A path, a PIL image, or an array of H×W, H×W×3 or H×W×4.
+    landmarks
+        N×2 (x, y); NaN where missing.
+    box
+        The object's (x, y, width, height). By default it spans the mask, or else the points or the parts.
+    mask
+        H×W, not 0 on the object. By default, the picture's alpha.
+    parts
+        H×W part numbers, 0 for the background and −1 where unlabelled; or a picture of them.
+    landmark_names
+        N names.
+    curves
+        Outlines, each K×2, that are carried along with the landmarks.
+    part_names, palette
+        A name and an RGB colour for each part number.
+    units_per_pixel
+        The picture's physical scale.
+    provenance
+        Who set the points, if not simply a person.
     """
 
     picture: Picture = field(repr=False)
     landmarks: np.ndarray | None = field(repr=False)
-    """N×2 (x, y); NaN where missing."""
     box: Box | None
     mask: np.ndarray | None = field(repr=False)
-    """H×W, true on the object."""
     parts: np.ndarray | None = field(repr=False)
-    """H×W int32, 0 for the background and −1 where unlabelled."""
     landmark_names: tuple[str, ...] | None
     curves: tuple[np.ndarray, ...] = field(repr=False)
-    """Outlines, each K×2, that are carried along with the landmarks."""
     part_names: Mapping[int, str]
     palette: Mapping[int, tuple[int, int, int]] = field(repr=False)
     units_per_pixel: float | None
@@ -102,7 +124,20 @@ class Example:
         return self.provenance is None or self.provenance.accepted
 
     def locate(self, pixels: np.ndarray) -> tuple[Box, np.ndarray | None]:
-        """The object's box, and its boolean mask if it has one (alpha counts), checked against the loaded pixels."""
+        """Check the example against its picture, and say where the object is.
+
+        Parameters
+        ----------
+        pixels
+            The loaded picture, H×W or H×W×channels.
+
+        Returns
+        -------
+        box : tuple
+            (x, y, width, height) in pixels.
+        mask : ndarray or None
+            H×W booleans, if the example has a mask or the picture has alpha.
+        """
         pixels = load_pixels(pixels)
         name = describe(self.picture)
         check_matchable(pixels, name)
@@ -186,6 +221,12 @@ def accepted_examples(examples: Sequence[Example]) -> list[Example]:
             "file that a person marked, or accept some pictures in `jetgraph review` or in the file's `accepted` field."
         )
     return accepted
+
+
+def precedence(example: Example) -> tuple:
+    """A sort key under which the same examples make the same model, however a file lists them. The fullest leads."""
+    points = example._marked_points()
+    return -len(points), natural_key(PurePath(describe(example.picture)).name), points.round(2).tolist()
 
 
 def box_corners(box: Box) -> np.ndarray:

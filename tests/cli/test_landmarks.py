@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from jetgraph import Example, Model, read_examples, write_landmarks
+from jetgraph import Example, Model, Provenance, read_examples, write_landmarks
 from jetgraph.formats import read_annotations
 from tests.cli.running import run
 from tests.samples import FACE_NAMES, FACE_POINTS, other, portrait, save
@@ -65,6 +65,26 @@ def test_guesses_stay_guesses_in_a_second_round(study, first):
     assert Model(once).examples == (once[0],)
     write_landmarks("guesses.json", once[1:])
     assert "no example is accepted" in run("landmarks", "guesses.json", "moved", "-o", "round3.csv").err
+
+
+def test_the_points_that_a_person_set_in_an_open_picture_stay(study):
+    [marked] = read_examples("face.tps")
+    started = Example("moved/1.png", FACE_POINTS, landmark_names=FACE_NAMES, provenance=Provenance(np.arange(6) == 2))
+    write_landmarks("open.csv", [marked, started])
+    run("landmarks", "open.csv", "moved/1.png", "-o", "out.tps")
+    [read] = read_examples("out.tps")
+    assert (read.accepted, read.provenance.manual.tolist()) == (False, started.provenance.manual.tolist())
+    assert read.landmarks[1:3] == pytest.approx(np.add(FACE_POINTS[1:3], [(10, 2), (0, 0)]), abs=0.5)
+
+
+def test_the_order_of_the_examples_makes_no_difference(study):
+    shapes = np.random.default_rng(0).normal(FACE_POINTS, 1.5, (3, 6, 2))
+    examples = [Example(f"moved/{n}.png", np.add(shape, (10 * n, 2))) for n, shape in enumerate(shapes, 1)]
+    records = []
+    for ordered in examples, examples[::-1]:
+        write_landmarks("three.csv", ordered, force=True)
+        records.append(run("landmarks", "three.csv", "face.png", "--check", "-o", "o.csv", "--force", "--json").records)
+    assert records[0][:3] == records[1][2::-1] and records[0][3:] == records[1][3:]
 
 
 def test_every_picture_has_a_scale_or_none_has(study):

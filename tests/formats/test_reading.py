@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import subprocess
 import sys
 
@@ -23,7 +24,28 @@ COCO = {
 DLIB = """<dataset><images><image file='w.png'><box top='5' left='5' width='120' height='99'>
 <part name='b' x='10.5' y='20'/><part name='a' x='100' y='90.25'/></box></image></images></dataset>"""
 
+SHAPES = """<shapes type=list>
+\t<image.name type=vector names=FALSE length=1 as.numeric=FALSE >stale.JPG</image.name>
+\t<landmarks.pixel type=matrix rownames=TRUE colnames=FALSE nrow=2 ncol=2 as.numeric=TRUE >
+\t\tb\t10.5\t20
+\t\ta\t100\t90.25
+\t</landmarks.pixel>
+</shapes>
+"""
+
 SAME = {
+    "shapes/w.txt": SHAPES,
+    "plain/w.txt": "# x y\r\n10.5\t20\r\n\r\n1e2  90.25\r\n",
+    "commas/w.txt": "10,5 20\n100 90,25",
+    "bare/w.csv": "10.5,20\n100, 90.25\n,\n",
+    "header/w.txt": "x y\n10.5 20\n100 90.25\n",
+    "napari/w.csv": "index,axis-0,axis-1\n0.0,20.0,10.5\n1.0,90.25,100.0\n",
+    "slice/w.csv": "index,axis-0,axis-1,axis-2,label\n0,3,20,10.5,b\n1,3,90.25,100,a\n",
+    "ml-morph.csv": "id,X1,Y1,X2,Y2\nw.png,10.5,100,100,29.75\n",
+    "ml-morph output.csv": "id,box_id,X1,Y1,X2,Y2\nw.png,1_1_9_9,10.5,20,100,90.25\n",
+    "geomorph.tps": "LM=2\n0 0\n0 0\nSCALE=0\nID=v.png\n\nLM=2\n10.5 100\n100 29.75\nID=w.png\n",
+    "tps.txt": "LM=2\n10.5 100\n100 29.75\nRADII=3\n7 8 9\nVARIABLES=sex=f\nIMAGE=w.png\n",
+    "renamed/w.tps": "LM=2\n10.5 100\n100 29.75\nIMAGE=DSC_0001.JPG\n",
     "plain.tps": "LM=2\n10.5 100\n100 29.75\nIMAGE=w.png\nID=0\n",
     "windows.TPS": "\ufefflm=2\r\n10.5\t100.\r\n1e2  2.975E+01 \r\n\r\nimage=C:\\My data\\W.PNG\r\nSCALE=\r\n\x1a",
     "commas.tps": "LM=2\n10,50000 100,00000\n100,00000 29,75000\nIMAGE=w.png\nSCALE=0,0125\n",
@@ -53,6 +75,13 @@ REFUSED = [
     ("a.tps", "LM=1\n1 2\nIMAGE=caf\udce9.png", "is not UTF-8"),
     ("a.tps", "LM=1\n1 two\nIMAGE=w.png", "line 2: 'two' is not a number"),
     ("a.tps", "LM=1\n1 2\n", "names no picture"),
+    ("a.tps", "LM=1\n1 2\nID=u\nLM=1\n1 2\nID=w\nLM=1\n1 2\nID=v", r"2 of its pictures \(u, v\)"),
+    ("w.csv", " ,X,Y\n1,0.146,0.278\n2,1.389,1.253\n", "inches"),
+    ("w.csv", "index,axis-0,axis-1,axis-2\n0,1,2,3\n1,2,3,4\n", "3-D"),
+    ("w.csv", "index,shape-type,vertex-index,axis-0,axis-1\n0,path,0,1,2\n", "shapes layer"),
+    ("w.csv", "x,y,accepted\n1,2,maybe\n", "TRUE or FALSE"),
+    ("w.txt", "1 10 20\n2 30 40\n", "3-D, or numbered"),
+    ("w.txt", SHAPES[:-30], "ends inside"),
     ("a.tps", " \n", "empty"),
     ("a.csv", "image,x,y,z\nw.png,1,2,3\nw.png,4,5,6", "3-D"),
     ("a.csv", "w.png,1,2\n", "no header"),
@@ -87,7 +116,7 @@ def write(tmp_path):
 
 @pytest.mark.parametrize("name", SAME)
 def test_the_same_points_however_they_are_saved(tmp_path, write, name):
-    [example] = read_examples(write(name, SAME[name]))
+    [example] = read_examples(write(name, SAME[name]), tmp_path if "/" in name else None)
     assert example.picture == tmp_path / "pictures/w.png"
     assert example.landmarks.tolist() == np.array(POINTS).tolist()
     assert example.landmark_names in (None, ("b", "a"), ("1", "2"))
@@ -101,8 +130,9 @@ def test_a_message_names_the_file_the_cause_and_the_remedy(write, name, text, me
     assert name in str(refusal.value) and "; " in str(refusal.value)
 
 
-def test_missing_points_and_curves_in_tps(write):
-    text = "LM=4\n-1 -1\nNA NA\n-1 119\n50 60\nCURVES=1\nPOINTS=2\n1 2\n3 4\nIMAGE=w.png\n"
+@pytest.mark.parametrize("key", ["CURVES", "OUTLINES"])
+def test_missing_points_and_curves_in_tps(write, key):
+    text = f"LM=4\n-1 -1\nNA NA\n-1 119\n50 60\n{key}=1\nPOINTS=2\n1 2\n3 4\nIMAGE=w.png\n"
     [example] = read_examples(write("a.tps", text))
     np.testing.assert_equal(example.landmarks, [(np.nan, np.nan), (np.nan, np.nan), (-1, 1), (50, 60)])
     np.testing.assert_equal(example.curves, [[(1, 118), (3, 116)]])
@@ -113,6 +143,72 @@ def test_a_long_table_lines_up_landmarks_by_name(write):
     first, second = read_examples(write("a.csv", "\n".join(rows)))
     assert first.landmark_names == second.landmark_names == ("a", "b", "c")
     np.testing.assert_equal(first.landmarks[:, 0], [1, np.nan, 3])
+
+
+def test_an_outline_past_the_limit_is_thinned(write):
+    outline = "".join(f"{n / 100} 20\n" for n in range(12_001))
+    [example] = read_examples(write("a.tps", f"LM=1\n5 5\nOUTLINES=1\nPOINTS=12001\n{outline}IMAGE=w.png"))
+    assert (len(example.curves[0]), example.curves[0][[0, -1], 0].tolist()) == (9_999, [0, 120])
+
+
+@pytest.mark.parametrize("prefix", ["", "LM"])
+def test_numbered_landmarks_come_in_the_order_of_their_numbers(write, prefix):
+    numbers = [0, 1, 10, 2]
+    parts = "".join(f"<part name='{prefix}{n}' x='{n}' y='5'/>" for n in numbers)
+    shapes = [{"label": f"{prefix}{n}", "points": [(n, 5)], "shape_type": "point"} for n in numbers]
+    for name, text in {
+        "a.xml": re.sub("<part.*/>", parts, DLIB),
+        "a.json": json.dumps({"shapes": shapes, "imagePath": "w.png"}),
+        "a.csv": "image,landmark,x,y\n" + "".join(f"w.png,{prefix}{n},{n},5\n" for n in numbers),
+    }.items():
+        [example] = read_examples(write(name, text))
+        assert example.landmarks[:, 0].tolist() == [0, 1, 2, 10]
+        assert example.landmark_names[2] == f"{prefix}2"
+
+
+def test_a_copied_file_belongs_to_the_picture_with_its_own_name(tmp_path, write):
+    for name in "stale.JPG", "copy.png":
+        save(tmp_path / "images" / name, portrait())
+    for path in (
+        write("shapes/copy.txt", SHAPES),
+        write("images/copy.json", json.dumps({"shapes": LABELME_POINTS, "imagePath": "stale.JPG"})),
+    ):
+        assert read_examples(path.parent)[0].picture == tmp_path / "images/copy.png"
+
+
+@pytest.mark.parametrize("is_folder_left", [True, False])
+def test_a_namesake_in_another_folder_does_not_stand_in(tmp_path, write, is_folder_left):
+    if is_folder_left:
+        (tmp_path / "other").mkdir()
+    path = write("a.csv", "image,x,y\nother/w.png,1,2\n" + "pictures/w.png,3,4\n" * (not is_folder_left))
+    with pytest.raises(InputError, match=r"other/w\.png"):
+        read_examples(path, require_pictures=True)
+
+
+def test_what_earlier_releases_said_of_who_set_a_point(write):
+    header = "image,landmark,x,y,confidence,manual,reliability\n"
+    for name, text, accepted in [
+        ("a.csv", f"{header}w.png,a,1,2,1,false,1\nw.png,b,3,4,1,true,1\n", True),
+        ("a.csv", f"{header}w.png,a,,,,false,0.1\nw.png,b,3,4,1,true,0.1\n", False),
+        ("a.tps", "LM=2\n1 2\n3 4\nIMAGE=w.png\nCOMMENT=jetgraph names:a,b manual:01", False),
+    ]:
+        [example] = read_examples(write(name, text))
+        assert (example.accepted, example.provenance.manual.tolist()) == (accepted, [False, True])
+
+
+def test_coco_polygons_are_parts(tmp_path, write):
+    def square(category, low, high):
+        ring = [low, low, high, low, high, high, low, high]
+        return {"image_id": 7, "category_id": category, "segmentation": [ring], "bbox": [low, low] + [high - low] * 2}
+
+    document = COCO | {"categories": [{"id": 1, "name": "skin"}, {"id": 2, "name": "eye"}]}
+    path = write("a.json", json.dumps(document | {"annotations": [square(2, 25, 35), square(1, 10, 60)]}))
+    [example] = read_examples(path)
+    assert example.part_names == {1: "eye", 2: "skin"}
+    assert example.parts[[30, 12, 100], [30, 55, 100]].tolist() == [1, 2, 0]
+    assert np.array_equal(read_parts(path, tmp_path / "pictures/w.png").parts, example.parts)
+    path = write("b.json", json.dumps(document | {"annotations": [square(1, 25, 35), square(1, 50, 70)]}))
+    assert [(one.box[0], one.parts.sum()) for one in read_examples(path)] == [(25, 11**2), (50, 21**2)]
 
 
 def test_a_table_of_boxes_is_not_taken_for_points(write):
@@ -158,6 +254,9 @@ def test_scales(tmp_path, write):
     assert read_scales(path, pictures) == {pictures[1]: 0.5, pictures[2]: 0.002}
     path = write("scales.tps", "LM=0\nIMAGE=C:\\old\\a\\1.JPG\nSCALE=0,25\nLM=0\nID=3\nSCALE=4\nLM=0\nID=2\n")
     assert read_scales(path, pictures) == {pictures[0]: 0.25, pictures[3]: 4}
+    assert read_scales(write("scales.csv", "image,scale\na/1.jpg,1\n"), pictures[1:]) == {}
+    path = write("scales.csv", "image,scale\na/1.jpg,1\nb/1.jpg,2\n")
+    assert read_scales(path, pictures[1:]) == {pictures[1]: 2}
     with pytest.raises(InputError, match=r"line 2: 1\.jpg could be"):
         read_scales(write("scales.csv", "image,scale\n1.jpg,1\n"), pictures)
 

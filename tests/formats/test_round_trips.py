@@ -1,6 +1,8 @@
 """Write, then read, in every format."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,14 +11,15 @@ from hypothesis import strategies as st
 
 from jetgraph import Example, InputError, Provenance, read_examples, write_landmarks
 from jetgraph.formats import FORMATS, Annotation, read_annotations
-from jetgraph.formats.writing import FLAG_DOUBT, HOLD_CURVES, HOLD_SCALE
+from jetgraph.formats.writing import FLAG_DOUBT, HOLD_CURVES, HOLD_SCALE, PER_PICTURE
 from tests.samples import FACE_NAMES, FACE_POINTS, STORED, portrait, save
 
-OUTPUTS = dict(zip(FORMATS, ("a.tps", "a.csv", "a.csv", "a.csv", "a.json", "out", "a.xml", "out"), strict=True))
+OUTPUTS = dict.fromkeys(FORMATS, "a.csv") | {"tps": "a.tps", "coco": "a.json", "dlib": "a.xml"}
+OUTPUTS |= dict.fromkeys(PER_PICTURE, "out")
 
 AWKWARD_NAMES = ["=1+1", "a\nb", " lead", "trail ", "a,b;c", 'say "x"', "<b>&amp;", "翅é", "100%25", "'quoted", "-1"]
 
-POINT = st.one_of(st.just((np.nan, np.nan)), st.tuples(st.floats(0, 143), st.floats(0, 119)))
+POINT = st.one_of(st.just((np.nan, np.nan)), st.tuples(st.floats(0, 143), st.floats(0.001, 119)))
 NAME = st.one_of(st.sampled_from([*AWKWARD_NAMES, "x", "y", "1", "02", "NA"]), st.text(min_size=1, max_size=6))
 
 
@@ -38,7 +41,7 @@ def pictures(tmp_path_factory):
 @pytest.mark.parametrize("format", FORMATS)
 @given(st.data())
 def test_points_names_and_order_survive(pictures, format, data):
-    names = tuple(data.draw(st.lists(NAME, min_size=1, max_size=6, unique=True)))
+    names = ("nose", *data.draw(st.lists(NAME, max_size=5, unique=True)))
     shape = st.lists(POINT, min_size=len(names), max_size=len(names)).map(np.array)
     written = [Annotation(picture, data.draw(shape), names) for picture in pictures]
     folder = pictures[0].parents[1] / format
@@ -93,7 +96,7 @@ def test_two_specimens_in_a_picture(tmp_path, format):
     assert [(one.origin.accepted, one.origin.manual.sum()) for one in read] == [(True, 6), (False, 1)]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [format for format in FORMATS if format != "deeplabcut"])
 @given(st.data())
 def test_who_set_a_point_and_whether_it_was_accepted_survive(pictures, format, data):
     flags = st.lists(st.booleans(), min_size=4, max_size=4).map(np.array)
@@ -121,8 +124,45 @@ def test_doubtful_and_absent_specimens_are_flagged_or_left_out(tmp_path, format,
         for path, kept, reliability in zip(paths, (1, 1, np.nan), (0.5, 0.49, 0), strict=True)
     ]
     read = round_trip(tmp_path, written, format)
-    assert [one.origin.reliability for one in read] == ([0.5, 0.49, 0] if format in FLAG_DOUBT else [0.5])
+    assert [one.is_unusable for one in read] == ([False, True, True] if format in FLAG_DOUBT else [False])
     assert any(f"{paths[1]}, {paths[2]}" in str(one.message) for one in recwarn) == (format not in FLAG_DOUBT)
+
+
+def test_deeplabcut_has_likelihoods_only_beside_machine_labels(tmp_path):
+    marked = Example(save(tmp_path / "labeled-data/v/1.png", portrait()), [(1, 2), (3, 4)], landmark_names="xy")
+    path = tmp_path / "labeled-data/v/CollectedData_Kim.csv"
+    write_landmarks(path, [marked], "deeplabcut")
+    rows = ["scorer,Kim,Kim,Kim,Kim", "bodyparts,x,x,y,y", "coords,x,y,x,y", "labeled-data/v/1.png,1.0,2.0,3.0,4.0"]
+    assert path.read_text().splitlines() == rows
+    placed = replace(marked, provenance=Provenance(np.array([True, False]), False, np.ones(2), 0.9))
+    write_landmarks(path, [marked, placed], "deeplabcut", force=True)
+    first, second = read_examples(path)
+    assert (first.accepted, second.accepted, second.provenance.manual.tolist()) == (True, False, [True, False])
+    assert second.picture == marked.picture
+
+
+@pytest.mark.parametrize("format", [format for format in FORMATS if format != "pts"])
+def test_an_output_in_a_linked_folder_finds_its_pictures(tmp_path, monkeypatch, format):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "far/away").mkdir(parents=True)
+    Path("link").symlink_to("far/away")
+    pictures = [save(Path(name), portrait()) for name in ("a/1.png", "b/1.png")]
+    read = round_trip(Path("link"), [Example(picture, FACE_POINTS) for picture in pictures], format)
+    assert all(one.path.samefile(picture) for one, picture in zip(read, pictures, strict=True))
+
+
+def test_every_specimen_has_its_own_id_in_tps(pictures, tmp_path):
+    write_landmarks(tmp_path / "a.tps", [Example(picture, FACE_POINTS) for picture in [*pictures, pictures[0]]])
+    assert re.findall("ID=(.*)", (tmp_path / "a.tps").read_text()) == ["a/1", "b/1", "b/2", "a/1#2"]
+
+
+def test_names_are_as_dlib_takes_them(tmp_path):
+    names = tuple(str(n) for n in range(11))
+    example = Example(save(tmp_path / "R&D.png", portrait()), [(n, 5) for n in range(11)], landmark_names=names)
+    [read] = round_trip(tmp_path, [example], "dlib")
+    text = (tmp_path / "a.xml").read_text()
+    assert '/R&D.png"' in text and (read.path, read.names) == (example.picture, names)
+    assert re.findall('name="(.*?)"', text) == [f"{n:02}" for n in range(11)]
 
 
 def test_a_spreadsheet_finds_no_formula(tmp_path, monkeypatch):

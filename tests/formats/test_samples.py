@@ -24,6 +24,7 @@ pytestmark = pytest.mark.data
         ("imagej/birl/Rat-Kidney_HE.csv", 1, 71, (63, 309), "1"),
         ("labelme/primitives/primitives.json", 1, 1, (345, 174), "point"),
         ("pts/ibug/tongue.pts", 1, 19, (323.77, 672.85), None),
+        ("stereomorph/shapes", 7, 20, (91, 1822), "snout_tip"),
         ("pts/ibug/einstein.pts", 1, 68, (356.417, 307.456), None),
     ],
 )

@@ -20,15 +20,18 @@ def print_check(examples: "list[Example]", settings: dict[str, Any], as_json: bo
 
     from ..batch import plain
     from ..checking import check_examples
+    from ..example import precedence
     from ..formats import Annotation
     from ..pictures import describe
 
-    check = check_examples(examples, **settings)
+    ordered = sorted(examples, key=precedence)
+    check = check_examples(ordered, **settings)
     errors, shares = np.ma.masked_invalid(check.errors), np.ma.masked_invalid(check.relative_errors)
     names = [describe(example.picture) for example in examples]
     print_record = Printer([text_column("image", names), *COLUMNS], as_json)
     means = errors.mean(axis=1).filled(np.nan)
-    for name, match, error, share in zip(names, check.matches, means, check.relative_errors, strict=True):
+    for name, n in zip(names, map(ordered.index, examples), strict=True):
+        match, error, share = check.matches[n], means[n], check.relative_errors[n]
         record = {"image": name, "found": match.found, "reliability": match.reliability}
         shown = plain({"pixels": error, "% of diagonal": 100 * share})
         print_record(plain(record | {"error": error, "relative_error": share}), shown)

@@ -4,14 +4,14 @@ import os
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..example import Box, Example, check_point_count
+from ..example import MAX_POINTS, Box, Example, check_point_count
 from ..pictures import PartMap, Picture
 from ..provenance import Provenance
 from ..results import Match
@@ -59,6 +59,33 @@ class Annotation:
         names, curves = example.landmark_names, example.curves
         return cls(example.picture, landmarks, names, curves, example.box, example.units_per_pixel, example.provenance)
 
+    def reordered(self, names: Sequence[str]) -> "Annotation":
+        """With these landmarks in this order. Those that it lacks are missing."""
+        place = {name: index for index, name in enumerate(self.names)}
+        order = [place.get(name, -1) for name in names]  # −1 picks the missing point that is appended
+        return replace(
+            self,
+            landmarks=np.vstack([self.landmarks, (np.nan, np.nan)])[order],
+            landmark_names=tuple(names),
+            provenance=self.provenance and self.provenance.reordered(order),
+        )
+
+    def under(self, earlier: "Annotation") -> "Annotation":
+        """These placed points, with those on top that a person set or accepted in an earlier annotation."""
+        guessed, set_before = self.origin, earlier.origin
+        kept = set_before.manual | set_before.accepted
+        landmarks = np.where(kept[:, None], earlier.landmarks, self.landmarks)
+        confidence = np.where(
+            kept, landmarks[:, 0] * 0 + 1, np.nan if guessed.confidence is None else guessed.confidence
+        )
+        reliability = 1.0 if set_before.accepted else guessed.reliability
+        return replace(
+            self,
+            landmarks=landmarks,
+            curves=earlier.curves if set_before.accepted or set_before.manual_curves else self.curves,
+            provenance=replace(set_before, confidence=confidence, reliability=reliability),
+        )
+
     def to_example(self) -> Example:
         part_map = self.part_map
         return Example(
@@ -97,6 +124,10 @@ class Annotation:
         return self.provenance or Provenance.by_hand(self.landmarks)
 
     @property
+    def has_missing(self) -> bool:
+        return bool(np.isnan(self.landmarks).any())
+
+    @property
     def is_unusable(self) -> bool:
         """Whether the object was not found, or its marks are more likely wrong than right."""
         return self.provenance is not None and (self.provenance.is_doubtful or not len(self.points))
@@ -122,6 +153,12 @@ def distinct(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(name if name and uses[name] == 1 else f"{name} {n + 1}".strip() for n, name in enumerate(names))
 
 
+def thinned(curves: Sequence[np.ndarray], landmarks: int) -> tuple[np.ndarray, ...]:
+    """Curves that were traced pixel by pixel, with as many of their points as an example can hold. The ends stay."""
+    share = min(1, (MAX_POINTS - landmarks) / max(1, sum(map(len, curves))))
+    return tuple(curve[np.linspace(0, len(curve) - 1, int(share * len(curve))).round().astype(int)] for curve in curves)
+
+
 def merged_order(orders: Iterable[Iterable[str]], path: Path) -> tuple[str, ...]:
     """All names, in the order of the fullest list. One that it lacks comes after its predecessor in another."""
     lists = sorted(dict.fromkeys(map(tuple, orders)), key=len, reverse=True)
@@ -133,11 +170,6 @@ def merged_order(orders: Iterable[Iterable[str]], path: Path) -> tuple[str, ...]
     merged: list[str] = []
     while (after := following[merged[-1] if merged else None]) is not None:
         merged.append(after)
-    # Numbers that rise in every list also rise across lists that have none in common.
-    if all(name.isdecimal() and len(name) < 9 for name in merged) and all(
-        list(names) == sorted(names, key=int) for names in lists
-    ):
-        merged.sort(key=int)
     _check_spelling(merged, lists, path)
     return tuple(merged)
 

@@ -1,6 +1,8 @@
-"""COCO keypoints. Keys of our own hold curves, scale and provenance."""
+"""COCO keypoints, and polygons as parts. Keys of our own hold curves, scale and provenance."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +10,99 @@ import numpy as np
 
 from ..errors import InputError
 from ..example import box_around
-from ..pictures import read_header
+from ..files import match_names
+from ..pictures import Header, PartMap, read_header
 from .annotation import Annotation
+from .areas import Area, paint
 from .documents import json_text, member, numbers, optional_flag, optional_number, plain, stated_size, texts
-from .locating import Locator, reference
+from .locating import Locator, marked_size, reference
 from .notes import stated
 
 # A keypoint's third number: 0 is not labelled, 1 labelled but hidden, 2 visible.
 VISIBLE = 2
 
+SIZE_KEYS = ("width", "height")
+
+# Of all the maps of parts from one file. A data set past this gives only its boxes, and needs no memory for maps.
+MAX_PART_PIXELS = 250_000_000
+
 
 def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
-    where = str(path)
-    images = _by_id(document, "images", where)
-    categories = _by_id(document, "categories", where)
-    annotations = []
-    for number, entry in enumerate(member(document, "annotations", list, where, required=True), 1):
-        where = f"{path}, annotation {number}"
-        keypoints = numbers(member(entry, "keypoints", list, where), 3, "keypoints", where)
-        if entry.get("iscrowd") in (1, "1"):
+    """Without keypoints, polygons are parts. Those of several categories in a picture make up one specimen."""
+    annotations = _specimens(document, path, locator)
+    if any(len(annotation.landmarks) for annotation in annotations) or not (areas := _areas(document, path)):
+        return annotations
+    labels = {area.label for outlines in areas for area in outlines}
+    groups = defaultdict(list)
+    for number, annotation in enumerate(annotations):
+        groups[annotation.path, number if len(labels) == 1 else 0].append(number)
+    sizes = {picture: locator.size(picture) for picture, _ in groups}
+    if sum(np.prod(sizes[picture] or 0) for picture, _ in groups) > MAX_PART_PIXELS:
+        return annotations
+    specimens = []
+    for (picture, _), members in groups.items():
+        specimen, outlines = annotations[members[0]], [area for number in members for area in areas[number]]
+        if not (sizes[picture] and outlines):
+            specimens += [annotations[number] for number in members]
             continue
-        if (image := images.get(str(entry.get("image_id")))) is None:
+        header = read_header(picture, str(picture))
+        part_map = _paint(outlines, labels, header if locator.unrotated else Header(header.size), path)
+        specimens.append(replace(specimen, box=specimen.box if len(members) == 1 else None, part_map=part_map))
+    return specimens
+
+
+def read_parts(document: dict, path: Path, picture: Path | None) -> PartMap:
+    """The polygons of this picture, or of the only one that the file has."""
+    by_picture: dict[tuple[str, tuple[int, int] | None], list[Area]] = defaultdict(list)
+    if not (areas := _areas(document, path)):
+        raise InputError(f"{path}: its areas are missing or run-length coded; export them as polygons.")
+    for (_, image, where), outlines in zip(_entries(document, path), areas, strict=True):
+        by_picture[member(image, "file_name", str, where, required=True), stated_size(image, SIZE_KEYS, where)] += (
+            outlines
+        )
+    meant = match_names((name for name, _ in by_picture), path.parent, [picture] if picture else [])
+    keys = [key for key in by_picture if meant[key[0]] or len(by_picture) == 1]
+    if len(keys) != 1:
+        raise InputError(f"{path}: {len(keys)} of its images are called {picture}; give a picture that it names once.")
+    if not (size := keys[0][1]):
+        raise InputError(f"{path}: the image {keys[0][0]} has no size; add its width and height.")
+    return _paint(by_picture[keys[0]], {area.label for outlines in areas for area in outlines}, Header(size), path)
+
+
+def _entries(document: dict, path: Path) -> list[tuple[dict, dict, str]]:
+    """The annotations of single objects, each with its image and its place in the file."""
+    images, entries = _by_id(document, "images", str(path)), []
+    for number, entry in enumerate(member(document, "annotations", list, str(path), required=True), 1):
+        where = f"{path}, annotation {number}"
+        if not isinstance(entry, dict) or str(entry.get("image_id")) not in images:
             raise InputError(f"{where}: no image has its image_id; add the image, or remove the annotation.")
+        if entry.get("iscrowd") not in (1, "1"):
+            entries.append((entry, images[str(entry.get("image_id"))], where))
+    return entries
+
+
+def _areas(document: dict, path: Path) -> list[list[Area]]:
+    """Each entry's polygons. Nothing if there are none, or if a run-length coded area would be left out."""
+    categories, areas = _by_id(document, "categories", str(path)), []
+    for entry, _, where in _entries(document, path):
+        category, polygons = str(entry.get("category_id")), entry.get("segmentation") or []
+        if not isinstance(polygons, list):
+            return []
+        label = str(categories.get(category, {}).get("name") or category)
+        rings = (ring for ring in polygons if isinstance(ring, list) and ring)
+        areas.append([Area(label, numbers(ring, 2, "segmentation", where)) for ring in rings])
+    return areas if any(areas) else []
+
+
+def _paint(areas: list[Area], labels: set[str], header: Header, path: Path) -> PartMap:
+    """COCO has no order of drawing, so small polygons lie on top of large ones."""
+    return paint(sorted(areas, key=lambda area: -np.ptp(area.points, axis=0).prod()), labels, header, path)
+
+
+def _specimens(document: dict, path: Path, locator: Locator) -> list[Annotation]:
+    categories, annotations = _by_id(document, "categories", str(path)), []
+    for entry, image, where in _entries(document, path):
+        keypoints = numbers(member(entry, "keypoints", list, where), 3, "keypoints", where)
         names = texts(categories.get(str(entry.get("category_id")), {}), "keypoints", where)
         if names and len(keypoints) not in (0, len(names)):
             raise InputError(f"{where}: it has {len(keypoints)} keypoints for {len(names)} names; correct one list.")
@@ -46,7 +119,7 @@ def read(document: dict, path: Path, locator: Locator) -> list[Annotation]:
             optional_flag(entry, "manual_curves"),
         )
         picture = locator.path(member(image, "file_name", str, where, required=True), path)
-        locator.check_size(picture, stated_size(image, ("width", "height"), where), path)
+        locator.check_size(picture, stated_size(image, SIZE_KEYS, where), path)
         annotations.append(
             Annotation(
                 picture,
@@ -80,7 +153,7 @@ def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> s
         images[path] = {"id": len(images) + 1, "file_name": reference(path, folder)}
         if path.is_file():
             header = read_header(path, str(path))
-            images[path]["width"], images[path]["height"] = header.stored_size if unrotated else header.size
+            images[path]["width"], images[path]["height"] = marked_size(header, unrotated)
     entries = [
         {"id": number, "image_id": images[annotation.path]["id"], "category_id": 1, **_entry(annotation)}
         for number, annotation in enumerate(annotations, 1)

@@ -19,28 +19,32 @@ from .numbers import NumberReader
 
 BOX_KEYS = ("left", "top", "width", "height")
 
+# dlib decodes no entities, so a picture's name has its & bare, which XML does not allow.
+BARE_AMPERSAND = r"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)"
+
 
 def read(path: Path, locator: Locator) -> list[Annotation]:
     contents = read_bytes(path)
     if re.search(rb"<!ENTITY", contents.replace(b"\0", b"")):
         raise InputError(f"{path}: it defines XML entities, which dlib's format has not; remove them.")
     try:
-        root = ElementTree.fromstring(contents.lstrip())
+        root = ElementTree.fromstring(re.sub(BARE_AMPERSAND.encode(), b"&amp;", contents.lstrip()))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{path}: it is not well-formed XML ({error}); correct it or export it again.") from error
     images = root.find("{*}images")
     if images is None:
         raise InputError(f"{path}: it is not dlib's XML, which has <dataset><images>; export it in that format.")
+    listed = [unescape(name) for name in images.get("landmarks", "").split(",") if name]
+    unpadded = dict(zip(_padded(listed), listed, strict=True))
     specimens: list[tuple[str, Box | None, dict[str, Point], str]] = []
     for image in images.iterfind("{*}image"):
         if not (name := image.get("file")):
             raise InputError(f"{path}: an <image> names no picture; give it a file attribute.")
         where = f"{path}, picture {name}"
         boxes = [box for box in image.iterfind("{*}box") if box.get("ignore") != "1"]
-        specimens += [(name, _box(box, where), _points(box, where), box.get("note", "")) for box in boxes] or [
-            (name, None, {}, "")
-        ]
-    listed = [unescape(name) for name in images.get("landmarks", "").split(",") if name]
+        specimens += [
+            (name, _box(box, where), _points(box, unpadded, where), box.get("note", "")) for box in boxes
+        ] or [(name, None, {}, "")]
     order = merged_order([listed, *(points for _, _, points, _ in specimens)], path)
     check_total(len(specimens), len(order), path)
     annotations = []
@@ -62,21 +66,27 @@ def _box(box: ElementTree.Element, where: str) -> Box:
     return left, top, width, height
 
 
-def _points(box: ElementTree.Element, where: str) -> dict[str, Point]:
+def _points(box: ElementTree.Element, unpadded: dict[str, str], where: str) -> dict[str, Point]:
     points = {}
     for part in box.iterfind("{*}part"):
         name, (x, y) = unescape(part.get("name", "")), _numbers(part, "xy", where)
+        name = unpadded.get(name, name)
         if not name or name in points:
             raise InputError(f"{where}: the name {name!r} does not tell one <part> from the others; rename it.")
         points[name] = Point(x, y, manual={"0": False, "1": True}.get(part.get("manual", "")))
     return points
 
 
+def _padded(names: Sequence[str]) -> Sequence[str]:
+    """dlib sorts parts by name, so numbers get zeros in front."""
+    width = max(map(len, names), default=0)
+    padded = [name.zfill(width) for name in names] if all(map(str.isdecimal, names)) else names
+    return padded if len(set(padded)) == len(names) else names
+
+
 def write(annotations: Sequence[Annotation], folder: Path) -> str:
-    first = annotations[0] if annotations else Annotation(folder)
-    count = len(first.landmarks)
-    # dlib sorts parts by name, so plain numbers are padded.
-    names = distinct(first.landmark_names or [f"{n + 1:0{len(str(count))}}" for n in range(count)])
+    names = distinct(annotations[0].names) if annotations else ()
+    padded = _padded(names)
     root = ElementTree.Element("dataset")
     # The full list keeps the place of a landmark that is missing in every picture. dlib passes over it.
     listed = ",".join(quote(name, safe="", errors="surrogateescape") for name in names)
@@ -97,6 +107,7 @@ def write(annotations: Sequence[Annotation], folder: Path) -> str:
         for n in np.flatnonzero(~np.isnan(annotation.landmarks[:, 0])).tolist():
             x, y = (str(round(value)) for value in annotation.landmarks[n])
             flags = {"manual": str(int(annotation.provenance.manual[n]))} if annotation.provenance else {}
-            ElementTree.SubElement(box, "part", {"name": escape(names[n]), "x": x, "y": y, **flags})
+            ElementTree.SubElement(box, "part", {"name": escape(padded[n]), "x": x, "y": y, **flags})
     ElementTree.indent(root)
-    return f"<?xml version='1.0' encoding='UTF-8'?>\n{ElementTree.tostring(root, 'unicode')}\n"
+    text = re.sub(BARE_AMPERSAND.replace("&", "&amp;", 1), "&", ElementTree.tostring(root, "unicode"))
+    return f"<?xml version='1.0' encoding='UTF-8'?>\n{text}\n"

@@ -7,27 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from ..errors import InputError
 from ..example import box_around, box_corners, check_point_count
 from ..pictures import Header, PartMap, Picture, decode, load_mask, picture_header, read_header
-from ..pictures.labels import MAX_PARTS
 from .annotation import Annotation, Point, columns, distinct, merged_order
+from .areas import FARTHEST, Area, paint
 from .documents import json_text, member, numbers, optional_flag, optional_number, plain, stated_size, texts
-from .locating import Locator, reference
+from .locating import Locator, marked_size, reference
 from .notes import read_note, write_note
 
 POINTS, LINES = ("point", "points"), ("line", "linestrip")
 AREAS = ("polygon", "rectangle", "oriented_rectangle", "circle", "mask")
 
 SIZE_KEYS = ("imageWidth", "imageHeight")
-
-# The labels that LabelMe's own converters give these meanings.
-SPECIAL_PARTS = {"_background_": 0, "__ignore__": -1}
-
-# Pillow draws in 32-bit integers.
-FARTHEST = 10**6
 
 
 @dataclass(frozen=True)
@@ -127,33 +120,16 @@ def _embedded(parent: dict, key: str, where: str) -> np.ndarray:
 
 
 def _picture(document: dict, path: Path, locator: Locator) -> Picture:
-    name = member(document, "imagePath", str, str(path)) or path.stem
-    if found := locator.find(name, path) or locator.find(path.stem, path):
+    name = locator.current_name(member(document, "imagePath", str, str(path)), path, "landmarkNames" in document)
+    if found := locator.find(name, path):
         return found
     return _embedded(document, "imageData", str(path)) if document.get("imageData") else locator.path(name, path)
 
 
-def _draw(areas: list[_Shape], header: Header, path: Path) -> PartMap:
-    """Later shapes cover earlier ones. Parts are numbered by their sorted names, the same in every file."""
-    names = sorted({shape.label for shape in areas} - set(SPECIAL_PARTS))
-    if len(names) > MAX_PARTS:
-        raise InputError(f"{path}: it has {len(names)} parts, past the limit of {MAX_PARTS}; merge some.")
-    canvas = Image.new("I", header.stored_size)
-    draw = ImageDraw.Draw(canvas)
-    part_numbers = {name: number for number, name in enumerate(names, 1)} | SPECIAL_PARTS
-    for shape in areas:
-        part, points = part_numbers[shape.label], shape.points
-        if shape.kind == "circle":
-            radius = np.linalg.norm(points[1] - points[0])
-            draw.ellipse([*(points[0] - radius), *(points[0] + radius)], part)
-        elif shape.kind == "rectangle":
-            draw.rectangle([*points.min(axis=0), *points.max(axis=0)], part)
-        elif shape.kind == "mask":
-            mask = Image.fromarray(load_mask(_embedded(shape.entry, "mask", str(path))))
-            canvas.paste(part, (int(points[0, 0]), int(points[0, 1])), mask)
-        else:
-            draw.polygon(points.ravel().tolist(), part)
-    return PartMap(header.turn(np.array(canvas)), dict(enumerate(names, 1)))
+def _draw(shapes: list[_Shape], header: Header, path: Path) -> PartMap:
+    masks = (load_mask(_embedded(one.entry, "mask", str(path))) if one.kind == "mask" else None for one in shapes)
+    areas = [Area(shape.label, shape.points, shape.kind, mask) for shape, mask in zip(shapes, masks, strict=True)]
+    return paint(areas, (area.label for area in areas), header, path)
 
 
 def write(annotations: list[Annotation], folder: Path, unrotated: bool) -> str:
@@ -173,7 +149,7 @@ def write(annotations: list[Annotation], folder: Path, unrotated: bool) -> str:
                 shapes.append(_entry("linestrip", f"curve {n}", marked, group, {}))
         if annotation.box:
             shapes.append(_entry("rectangle", "object", box_corners(annotation.box), group, {}))
-    width, height = header.stored_size if unrotated else header.size
+    width, height = marked_size(header, unrotated)
     document: dict[str, Any] = {"version": "5.0.0", "flags": {}, "shapes": shapes, "imagePath": reference(path, folder)}
     document |= {"imageData": None, "imageHeight": height, "imageWidth": width, "landmarkNames": names}
     if not all(annotation.origin.accepted for annotation in annotations):

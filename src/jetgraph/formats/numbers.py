@@ -2,9 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from ..errors import InputError
+
+# Where a line is, and its cells.
+Row = tuple[str, list[str]]
 
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "null", "none", "-", "?"})
 
@@ -62,6 +67,33 @@ def _may_be_thousands(text: str) -> bool:
     return bool(TWO_READINGS.fullmatch(text)) and abs(int(text[:-4])) <= LARGEST_THOUSANDS
 
 
-def format_number(value: float, missing: str = "") -> str:
-    """A coordinate or a score to four decimals, which nobody can take for thousands."""
-    return missing if math.isnan(value) else f"{value:.4f}"
+def read_points(rows: Sequence[Row], number: NumberReader | None = None) -> np.ndarray:
+    """N×2 from lines of an x and a y. By default they are all the numbers of their file."""
+    for where, cells in rows:
+        if len(cells) == 3:
+            raise InputError(f"{where}: the landmarks are 3-D, or numbered; give only x and y, in a picture's pixels.")
+        if len(cells) != 2:
+            raise InputError(f"{where}: a point is two numbers with a space between them; correct the line.")
+    number = number or NumberReader((text for _, cells in rows for text in cells), ".")
+    points = np.array([[number(text, where) for text in cells] for where, cells in rows], float).reshape(-1, 2)
+    points[(points == -1).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
+    return points
+
+
+def unless_zeros(points: np.ndarray) -> np.ndarray:
+    """Missing points for a specimen that is all zeros, which is how geomorph saves those not yet marked."""
+    return points * np.nan if len(points) > 1 and not points.any() else points
+
+
+def read_scale(text: str, where: str) -> float | None:
+    """Units per pixel, which never has thousands. None if it is missing or 0."""
+    return optional(NumberReader([], None)(text.replace(",", "."), where)) or None
+
+
+def optional(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def format_number(value: float, missing: str = "", decimals: int = 4) -> str:
+    """A coordinate or a score, to more decimals than anybody can take for thousands."""
+    return missing if math.isnan(value) else f"{value:.{decimals}f}"

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from ..errors import InputError
 from ..example import check_point_count
 from ..files import read_bytes
 from .annotation import Annotation
 from .locating import Locator
 from .notes import read_note, write_note
-from .numbers import NumberReader, format_number
+from .numbers import format_number, read_points
 
 
 def read(path: Path, locator: Locator) -> list[Annotation]:
@@ -29,14 +27,8 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     rows = [(f"{path}, line {number}", line.split()) for number, line in lines if line.strip()]
     if len(rows) != int(announced[0]):
         raise InputError(f"{path}: it announces {announced[0]} points but has {len(rows)}; correct it.")
-    for where, row in rows:
-        if len(row) != 2:
-            raise InputError(f"{where}: a point is two numbers with a space between them; correct the line.")
-    number = NumberReader((text for _, row in rows for text in row), ".")
-    points = np.array([[number(text, where) for text in row] for where, row in rows], float).reshape(-1, 2)
-    points[(points == -1).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
-    name = path.relative_to(locator.source).with_suffix("").as_posix() if path != locator.source else path.stem
-    return [Annotation(locator.path(name, path), points - 1, provenance=read_note(head, points)[1])]
+    points = read_points(rows)
+    return [Annotation(locator.path(path.stem, path), points - 1, provenance=read_note(head, points)[1])]
 
 
 def write(annotation: Annotation) -> str:

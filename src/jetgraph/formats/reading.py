@@ -1,5 +1,7 @@
 """Examples from any annotation format."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -8,16 +10,20 @@ import numpy as np
 
 from ..errors import InputError
 from ..example import Example, box_around, box_corners, check_orientation
-from ..files import PathLike
+from ..files import PathLike, read_bytes
 from ..pictures import PartMap, describe, load_parts, picture_header
 from ..pictures.folders import walk
-from . import coco, csv, dlib, labelme, pts, tps
+from . import coco, csv, dlib, labelme, pts, stereomorph, tps
 from .annotation import Annotation, check_total, merged_order
 from .documents import read_json
 from .locating import Locator, is_picture_file
+from .tables import read_text
 
 # A box this close to the points' own extent, in pixels, was computed from them and says nothing more.
 DERIVED_BOX = 1.5
+
+# 7, or LM7
+NUMBERED = re.compile(r"([^0-9]*)([0-9]{1,9})")
 
 
 def _read_json(path: Path, locator: Locator) -> list[Annotation]:
@@ -29,6 +35,13 @@ def _read_json(path: Path, locator: Locator) -> list[Annotation]:
     raise InputError(f"{path}: it is neither LabelMe ('shapes') nor COCO ('annotations'); export it as one of them.")
 
 
+def _read_txt(path: Path, locator: Locator) -> list[Annotation]:
+    start = read_bytes(path).removeprefix(BOM_UTF8).lstrip()
+    if start.startswith(b"<shapes"):
+        return stereomorph.read(read_text(path), path, locator)
+    return (tps if re.match(rb"(?i)LM3?\s*=", start) else csv).read(path, locator)
+
+
 READERS: dict[str, Callable[[Path, Locator], list[Annotation]]] = {
     ".tps": tps.read,
     ".csv": csv.read,
@@ -36,17 +49,31 @@ READERS: dict[str, Callable[[Path, Locator], list[Annotation]]] = {
     ".json": _read_json,
     ".xml": dlib.read,
     ".pts": pts.read,
+    ".txt": _read_txt,
 }
 
 
 def read_examples(
     path: PathLike, pictures: PathLike | None = None, *, unrotated: bool = False, require_pictures: bool = False
 ) -> list[Example]:
-    """The marked specimens in an annotation file, or in a folder of them. Pictures are loaded when they are needed.
+    """Read the marked specimens in an annotation file, or in a folder of them.
 
-    Pictures are looked for beside the file and below it, or under `pictures`. `unrotated` says that the points were
-    marked on the stored pixels, by a program that ignores EXIF orientation. A picture that is nowhere is an error
-    here with `require_pictures`, and otherwise when it is needed.
+    Parameters
+    ----------
+    path
+        In any format of the manual. The suffix and the contents tell which.
+    pictures
+        The folder of the pictures. By default they are looked for beside the file and below it.
+    unrotated
+        The points were marked on the stored pixels, by a program that ignores EXIF orientation.
+    require_pictures
+        Report missing pictures now, and not when they are needed.
+
+    Returns
+    -------
+    list of Example
+        In the file's order and in the pixels of the upright pictures, which are not yet loaded. Specimens that a
+        program placed are among them with `accepted` false; a `Model` passes over those.
     """
     annotations = read_annotations(path, pictures, unrotated=unrotated, require_pictures=require_pictures)
     marked = [annotation for annotation in annotations if len(annotation.points) or annotation.part_map]
@@ -77,18 +104,22 @@ def read_annotations(
             picture = annotation.picture
             if isinstance(picture, Path) and not is_picture_file(picture):
                 if require_pictures or unrotated:
-                    raise locator.missing(picture.name, file)
+                    locator.add_missing(picture)
             else:
                 annotation = _upright(annotation, unrotated, file)
             annotations.append(_without_derived_box(annotation))
-    return _aligned(annotations, path)
+    locator.check_missing()
+    return list(map(_in_numeric_order, _aligned(annotations, path)))
 
 
-def read_parts(path: PathLike) -> PartMap:
-    """Parts from an indexed, grey or colour-coded picture, or from LabelMe's named areas."""
+def read_parts(path: PathLike, picture: Path | None = None) -> PartMap:
+    """Parts from an indexed, grey or colour-coded picture, LabelMe's named areas, or `picture`'s polygons in COCO."""
     if Path(path).suffix.lower() != ".json":
         return load_parts(path)
-    return labelme.read_parts(read_json(Path(path)), Path(path))
+    document = read_json(Path(path))
+    if isinstance(document, dict) and "annotations" in document:
+        return coco.read_parts(document, Path(path), picture)
+    return labelme.read_parts(document, Path(path))
 
 
 def is_annotation(path: Path) -> bool:
@@ -102,7 +133,7 @@ def annotation_files(path: Path) -> list[Path]:
         if path.suffix.lower() not in READERS:
             raise InputError(f"{path}: its format is unknown; annotations end in {', '.join(READERS)}.")
         return [path]
-    for suffix in (".pts", ".json", ".tps", ".csv", ".xml"):
+    for suffix in (".pts", ".json", ".tps", ".csv", ".xml", ".tsv", ".txt"):
         if files := list(walk(path, [suffix])):
             return files
     raise InputError(f"{path}: the folder holds no annotation files; they end in {', '.join(READERS)}.")
@@ -145,16 +176,13 @@ def _aligned(annotations: list[Annotation], path: Path) -> list[Annotation]:
         return annotations
     names = merged_order((annotation.names for annotation in annotations), path)
     check_total(len(annotations), len(names), path)
-    aligned = []
-    for annotation in annotations:
-        place = {name: index for index, name in enumerate(annotation.names)}
-        order = [place.get(name, -1) for name in names]  # −1 picks the missing point that is appended
-        aligned.append(
-            replace(
-                annotation,
-                landmarks=np.vstack([annotation.landmarks, (np.nan, np.nan)])[order],
-                landmark_names=names,
-                provenance=annotation.provenance and annotation.provenance.reordered(order),
-            )
-        )
-    return aligned
+    return [annotation.reordered(names) for annotation in annotations]
+
+
+def _in_numeric_order(annotation: Annotation) -> Annotation:
+    """Programs list numbered landmarks as text (1, 10, 2) or as they were drawn, but TPS knows them by position."""
+    names = annotation.landmark_names or ()
+    numbered = {name: found for name in names if (found := NUMBERED.fullmatch(name))}
+    if len(numbered) < len(names) or len({found[1] for found in numbered.values()}) != 1:
+        return annotation
+    return annotation.reordered(sorted(names, key=lambda name: int(numbered[name][2])))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -15,13 +16,19 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import PathLike, read_bytes, replacing
-from .numbers import NumberReader
+from .numbers import MISSING, NumberReader
 
 # Text that a spreadsheet would run as a formula, or that a reader would trim. An apostrophe in front keeps it as it is.
 NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
 
 # A header is looked for in this many rows, below any title.
 HEADER_REACH = 30
+
+PICTURE_KEYS = ("image", "picture", "filename", "file", "imagename", "imagepath", "path", "photo", "img")
+
+# As people type them, and as spreadsheets save them in their own language.
+TRUE = re.compile(r"true|t|1|1\.0|yes|y|x|wahr|vrai|verdadei?ro|vero|waar|истина")
+FALSE = re.compile(r"false|f|0|0\.0|no|n|falsch|faux|falso|onwaar|ложь")
 
 
 def format_cell(value: object) -> str:
@@ -40,6 +47,15 @@ def row_writer(file: IO[str]) -> Callable[[Iterable[object]], None]:
     """A function that writes one row to a file opened with `newline=""`."""
     writer = csv.writer(file)
     return lambda row: writer.writerow(map(format_cell, row))
+
+
+def table_text(header: Iterable[Iterable[object]], rows: Iterable[Iterable[object]]) -> str:
+    """CSV with one or more header rows."""
+    text = io.StringIO(newline="")
+    write = row_writer(text)
+    for row in chain(header, rows):
+        write(row)
+    return text.getvalue()
 
 
 @contextmanager
@@ -99,17 +115,49 @@ class Table:
         values = [[read(cells[column], self.where(line)) for column in columns] for line, cells in self.rows]
         return np.array(values, float).reshape(len(self.rows), len(columns))
 
+    def texts(self, *keys: str) -> list[str]:
+        """The cells of `column`, or empty ones."""
+        column = self.column(*keys)
+        return ["" if column is None else cells[column] for _, cells in self.rows]
+
+    def values(self, *keys: str) -> np.ndarray:
+        column = self.column(*keys)
+        return np.full(len(self.rows), np.nan) if column is None else self.numbers([column])[:, 0]
+
+    def flags(self, key: str) -> list[bool | None]:
+        """None for a missing one."""
+        texts = [text.casefold() for text in self.texts(key)]
+        for (line, _), text in zip(self.rows, texts, strict=True):
+            if not (text in MISSING or TRUE.fullmatch(text) or FALSE.fullmatch(text)):
+                raise InputError(
+                    f"{self.where(line)}: {key} is {text[:40]!r}; write TRUE or FALSE, or rename the column."
+                )
+        return [None if text in MISSING else bool(TRUE.fullmatch(text)) for text in texts]
+
+    def coordinates(self, pairs: Sequence[int]) -> np.ndarray:
+        """(rows, points, 2) from the columns x, y, x, y, ..."""
+        points = self.numbers(pairs).reshape(len(self.rows), len(pairs) // 2, 2)
+        for row in np.flatnonzero((np.isnan(points).sum(axis=2) == 1).any(axis=1)):
+            raise InputError(f"{self.where(self.rows[row][0])}: a point has only one of x and y; give both or neither.")
+        return points
+
+    def three_dimensional(self) -> InputError:
+        return InputError(f"{self.path}: its landmarks are 3-D; give x and y in the pixels of a picture, without z.")
+
     def where(self, line: int) -> str:
         return f"{self.path}, line {line}"
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str) -> Table:
-    """Read a table with commas, semicolons or tabs. `expected` tells the user which columns a header needs."""
+def read_text(path: Path) -> str:
     try:
-        text = read_bytes(path).decode("utf-8-sig")
+        return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as 'CSV UTF-8'.") from None
-    for delimiter in ",;\t|":
+        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from None
+
+
+def read_table(text: str, path: Path, is_header: Callable[[list[str]], bool], expected: str) -> Table:
+    """A table with any usual separator. `expected` tells the user which columns a header needs."""
+    for delimiter in ",;\t|" + " " * (path.suffix.lower() == ".txt"):
         rows, above = _rows(text, delimiter, path), []
         try:
             for _, (_, cells) in zip(range(HEADER_REACH), rows, strict=False):

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,14 +11,17 @@ import numpy as np
 
 from ..errors import InputError
 from ..example import check_point_count
-from ..files import read_bytes
-from ..pictures import Header, read_header
-from .annotation import Annotation, numbered
-from .locating import Locator, escape, reference, unescape
+from ..files import distinct_names, read_bytes
+from ..pictures import read_header
+from .annotation import Annotation, numbered, thinned
+from .locating import Locator, escape, marked_size, reference, unescape
 from .notes import read_note, write_note
-from .numbers import MISSING, NumberReader, format_number
+from .numbers import NumberReader, Row, format_number, read_points, read_scale, unless_zeros
 
 KEY = re.compile(r"([A-Za-z][A-Za-z0-9]*)\s*=(.*)")
+
+# Their numbers are no points in the picture.
+PASSED_OVER = ("CHAIN", "RADII", "RADIIXY", "VARIABLES")
 
 # Aligned shapes are centred on the origin to within this share of their extent; a picture's points never are.
 CENTRED = 0.01
@@ -29,7 +33,7 @@ class _Block:
 
     where: str
     count: int
-    rows: list[tuple[str, list[str]]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
 
 
 @dataclass
@@ -45,7 +49,8 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     shapes = [[_points(block, number) for block in record.blocks] for record in records]
     if _are_aligned([blocks[0] for blocks in shapes]):
         raise InputError(f"{path}: its shapes are Procrustes-aligned, not in pixels; use the file as it was digitised.")
-    return [_annotation(record, blocks, path, locator) for record, blocks in zip(records, shapes, strict=True)]
+    names = locator.current_names(list(map(_name, records)), path)
+    return [_annotation(*parts, path, locator) for parts in zip(records, shapes, names, strict=True)]
 
 
 def listed_scales(path: Path) -> list[tuple[str, str, float]]:
@@ -71,17 +76,18 @@ def _parse(path: Path) -> list[_Record]:
             continue
         key, value = found[1].upper(), found[2].strip()
         if key == "LM3":
-            raise _three_dimensional(where)
+            raise InputError(f"{where}: the landmarks are 3-D; only 2-D points in a picture's pixels can be used.")
         if key == "LM":
             block = _block(value, where)
+            check_point_count(block.count, where)
             records.append(_Record([block]))
         elif not records:
             raise InputError(f"{where}: a TPS file starts with LM=; remove what comes before it.")
         elif key == "POINTS":
             block = _block(value, where)
             records[-1].blocks.append(block)
-        elif key in ("OUTLINES", "CHAIN", "RADII", "VARIABLES"):
-            raise InputError(f"{where}: {key}= is not read; remove it, or turn the outlines into curves with tpsUtil.")
+        elif key in PASSED_OVER:
+            block = _Block(where, 0)
         elif records[-1].keys.setdefault(key, value) != value and key in ("IMAGE", "SCALE"):
             raise InputError(f"{where}: the specimen has a second {key}=; remove one, or add the missing LM= line.")
         else:
@@ -93,26 +99,15 @@ def _block(value: str, where: str) -> _Block:
     count = next(iter(value.split()), "")  # some programs put the specimen's name after it
     if not count.isdecimal() or len(count) > 18:
         raise InputError(f"{where}: {value[:40]!r} is not a number of points; correct it.")
-    check_point_count(int(count), where)
     return _Block(where, int(count))
 
 
-def _three_dimensional(where: str) -> InputError:
-    return InputError(f"{where}: the landmarks are 3-D; only 2-D points in a picture's pixels can be used.")
-
-
 def _points(block: _Block, number: NumberReader) -> np.ndarray:
-    for where, row in block.rows:
-        if len(row) == 3:
-            raise _three_dimensional(where)
-        if len(row) != 2:
-            raise InputError(f"{where}: a point is two numbers with a space between them; correct the line.")
-    if len(block.rows) != block.count:
-        raise InputError(f"{block.where}: it announces {block.count} points but {len(block.rows)} follow; correct it.")
     # "12, 34" has a comma as its separator, not as a decimal mark, and reads the same either way.
-    points = np.array([[number(text, where) for text in row] for where, row in block.rows], float).reshape(-1, 2)
-    points[(points == -1).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
-    return points
+    points = read_points(block.rows, number)
+    if len(points) != block.count:
+        raise InputError(f"{block.where}: it announces {block.count} points but {len(points)} follow; correct it.")
+    return unless_zeros(points)
 
 
 def _are_aligned(shapes: list[np.ndarray]) -> bool:
@@ -130,37 +125,35 @@ def _name(record: _Record) -> str:
 
 
 def _scale(record: _Record) -> float | None:
-    text = record.keys.get("SCALE", "").replace(",", ".")
-    return None if text.casefold() in MISSING else NumberReader([], None)(text, record.blocks[0].where) or None
+    return read_scale(record.keys.get("SCALE", ""), record.blocks[0].where)
 
 
-def _annotation(record: _Record, blocks: list[np.ndarray], path: Path, locator: Locator) -> Annotation:
-    name = _name(record)
+def _annotation(record: _Record, blocks: list[np.ndarray], name: str, path: Path, locator: Locator) -> Annotation:
     if not all(np.isnan(points).all() for points in blocks):
-        height = _height(locator.header(name, path), locator.unrotated)
-        blocks = [_flipped(points, height) for points in blocks]
+        height = locator.height(name, path)
+        blocks = [flipped(points, height) for points in blocks]
+    curves = thinned(blocks[1:], len(blocks[0]))
     names, provenance = read_note(record.keys.get("COMMENT", ""), blocks[0])
-    return Annotation(locator.path(name, path), blocks[0], names, tuple(blocks[1:]), None, _scale(record), provenance)
+    return Annotation(locator.path(name, path), blocks[0], names, curves, None, _scale(record), provenance)
 
 
-def _height(header: Header, unrotated: bool) -> int:
-    return (header.stored_size if unrotated else header.size)[1]
-
-
-def _flipped(points: np.ndarray, height: int) -> np.ndarray:
+def flipped(points: np.ndarray, height: float) -> np.ndarray:
+    """From y up to y down, or back."""
     return np.column_stack([points[:, 0], height - points[:, 1]])
 
 
 def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> str:
-    lines = []
+    lines, identities, seen = [], distinct_names(annotation.path for annotation in annotations), Counter[str]()
     for annotation in annotations:
         path, names = annotation.path, annotation.names
-        height = _height(read_header(path, str(path)), unrotated) if len(annotation.points) else 0
+        height = marked_size(read_header(path, str(path)), unrotated)[1] if len(annotation.points) else 0
         lines += _block_lines("LM", annotation.landmarks, height)
         if annotation.curves:
             lines.append(f"CURVES={len(annotation.curves)}")
             lines += [line for curve in annotation.curves for line in _block_lines("POINTS", curve, height)]
-        lines += [f"IMAGE={escape(reference(path, folder))}", f"ID={escape(path.stem)}"]
+        seen[identity := identities[path]] += 1
+        identity += f"#{seen[identity]}" * (seen[identity] > 1)
+        lines += [f"IMAGE={escape(reference(path, folder))}", f"ID={escape(identity)}"]
         if annotation.units_per_pixel:
             lines.append(f"SCALE={np.format_float_positional(annotation.units_per_pixel, trim='0')}")
         if note := write_note(annotation.provenance, () if names == numbered(len(names)) else names):
@@ -170,5 +163,5 @@ def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> s
 
 def _block_lines(key: str, points: np.ndarray, height: int) -> list[str]:
     return [f"{key}={len(points)}"] + [
-        f"{format_number(x, '-1')} {format_number(y, '-1')}" for x, y in _flipped(points, height)
+        f"{format_number(x, '-1')} {format_number(y, '-1')}" for x, y in flipped(points, height)
     ]

@@ -9,20 +9,20 @@ from ..example import Example
 from ..files import PathLike, check_outputs, output_stems, write_text
 from ..pictures import picture_header
 from ..results import Match
-from . import coco, csv, dlib, labelme, pts, tps
+from . import coco, deeplabcut, dlib, labelme, long_table, pts, stereomorph, tps, wide_table
 from .annotation import Annotation
 from .reading import moved
 
-FORMATS = ("tps", "csv", "csv-wide", "imagej", "coco", "labelme", "dlib", "pts")
+FORMATS = ("tps", "csv", "csv-wide", "imagej", "coco", "labelme", "dlib", "pts", "stereomorph", "deeplabcut")
 BY_SUFFIX = {".tps": "tps", ".csv": "csv", ".json": "coco", ".xml": "dlib", ".pts": "pts"}
 
 # These have one file a picture, with this suffix.
-PER_PICTURE = {"labelme": ".json", "pts": ".pts"}
+PER_PICTURE = {"labelme": ".json", "pts": ".pts", "stereomorph": ".txt"}
 
 # Programs that read the other formats would take a doubtful or absent specimen for a measurement.
 FLAG_DOUBT = ("csv", "csv-wide", "imagej", "coco", "labelme")
-HOLD_CURVES = ("tps", "csv", "coco", "labelme")
-HOLD_SCALE = ("tps", "csv", "csv-wide", "coco", "labelme")
+HOLD_CURVES = ("tps", "csv", "coco", "labelme", "stereomorph")
+HOLD_SCALE = ("tps", "csv", "csv-wide", "coco", "labelme", "stereomorph")
 
 
 def choose_format(path: PathLike, format: str | None = None) -> str:
@@ -125,11 +125,18 @@ def _annotation(specimen: Match | Example | Annotation) -> Annotation:
 
 
 def _text(annotations: list[Annotation], file: Path, format: str, unrotated: bool) -> str:
-    if format == "pts":
+    if format in ("pts", "stereomorph"):
         if len(annotations) > 1:
-            raise InputError(f"{file}: a .pts file holds one specimen, not {len(annotations)}; choose another format.")
-        return pts.write(annotations[0])
+            raise InputError(f"{file}: its format holds one specimen, not {len(annotations)}; choose another.")
+        return pts.write(annotations[0]) if format == "pts" else stereomorph.write(annotations[0], file.parent)
+    if format == "deeplabcut":
+        return deeplabcut.write(annotations, file)
     if sized := {"tps": tps.write, "coco": coco.write, "labelme": labelme.write}.get(format):
         return sized(annotations, file.parent, unrotated)
-    plain = {"csv": csv.write_long, "csv-wide": csv.write_wide, "imagej": csv.write_imagej, "dlib": dlib.write}
+    plain = {
+        "csv": long_table.write,
+        "csv-wide": wide_table.write,
+        "imagej": long_table.write_imagej,
+        "dlib": dlib.write,
+    }
     return plain[format](annotations, file.parent)

@@ -28,6 +28,8 @@ CHOICES = {
     "dlib": ("dlib XML (whole pixels)", ".xml"),
     "labelme": ("LabelMe, a file for each picture", ""),
     "pts": ("ibug .pts, a file for each picture", ""),
+    "stereomorph": ("StereoMorph, a file for each picture", ""),
+    "deeplabcut": ("DeepLabCut", ".csv"),
 }
 
 PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]{0,99}')

@@ -104,7 +104,7 @@ def _example(picture: Path, mask: Path, box: str | None) -> "Example":
     from ...formats import read_parts
     from ...pictures.labels import MAX_PARTS
 
-    drawn = read_parts(mask)
+    drawn = read_parts(mask, picture)
     if not 0 < drawn.parts.max() <= MAX_PARTS:
         raise InputError(f"{mask}: its highest part is {drawn.parts.max()}; number the parts from 1 to {MAX_PARTS}.")
     return Example(

@@ -32,7 +32,10 @@ OutputPath = Annotated[
 ]
 Format = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="tps, csv, csv-wide, imagej, coco, dlib; labelme or pts (OUT is a folder)."),
+    typer.Option(
+        metavar="NAME",
+        help="tps, csv, csv-wide, imagej, coco, dlib, deeplabcut; into a folder: labelme, pts, stereomorph.",
+    ),
 ]
 Check = Annotated[bool, typer.Option("--check", help="Measure the error on the examples, leaving one out in turn.")]
 Units = Annotated[float | None, typer.Option(metavar="NUMBER", help="The physical scale of all the pictures.")]
@@ -64,6 +67,7 @@ def command(
     method: options.Method = None,
 ) -> None:
     """Place the examples' landmarks in other pictures."""
+    from ...example import precedence
     from ...formats import (
         annotation_files,
         choose_format,
@@ -89,11 +93,11 @@ def command(
             note("Only the examples were checked; add -o OUT to mark the pictures.")
         return
     format, targets = choose_format(output, format), run.collect(paths)
-    own = _own_examples(examples, targets)
+    own = _own_examples(specimens, targets)
     units = _units(targets, own, units_per_pixel, scales)
     inputs = [*annotation_files(annotations), *options.example_files(specimens), *filter(None, [scales])]
     run.prepare(inputs, list(dict.fromkeys(landmark_files(output, targets, format).values())))
-    model = Model(examples, **by_method)
+    model = Model(sorted(examples, key=precedence), **by_method)
     if check:
         print_check(examples, search | by_method, run.as_json)
     results = _Results(own, units, model.landmark_names)
@@ -105,6 +109,8 @@ def command(
         if left_out:
             note(describe_left_out(output, left_out))
         _note_losses(output, format, examples, bool(units))
+        if format == "tps" and any(one.has_missing and not one.is_unusable for one in results.annotations):
+            note(f"{output} has missing points, as -1 -1; in geomorph, read it with negNA = TRUE.")
         results.summarise(output, len(left_out), advice)
 
 
@@ -118,7 +124,7 @@ def _examples(specimens: "list[Example]", file: Path) -> "list[Example]":
 
 
 def _own_examples(examples: "list[Example]", pictures: list[Path]) -> "dict[Path, Example]":
-    """The pictures that are themselves marked, with one specimen."""
+    """The pictures that the annotations have too, with one specimen."""
     marked = options.examples_by_file(examples)
     return {picture: found[0] for picture in pictures if len(found := marked.get(picture.resolve(), [])) == 1}
 
@@ -152,7 +158,7 @@ def _place(model: "Model", search: dict[str, Any], pixels: "np.ndarray") -> "Out
 
 
 class _Results:
-    """Gathers the records as annotations. A picture that the user marked keeps her points."""
+    """Gathers the records as annotations. The points that a person set or accepted stay."""
 
     def __init__(self, own: "dict[Path, Example]", units: dict[Path, float], names: tuple[str, ...]) -> None:
         self._own, self._units, self._names = own, units, names or None
@@ -167,28 +173,23 @@ class _Results:
         from ...provenance import Provenance
 
         picture, appearance = Path(record["image"]), np.array(record.pop("appearance"), np.float32)
-        record |= {"manual": picture in self._own, "units_per_pixel": self._units.get(picture)}
-        if example := self._own.get(picture):
-            marked = Annotation.from_example(example)
-            provenance = marked.origin
-            record |= {"found": True, "reliability": 1.0, "confidence": plain(marked.landmarks[:, 0] * 0 + 1)}
-            record |= plain({"landmarks": marked.landmarks, "curves": marked.curves})
-        else:
-            confidence = np.array(record["confidence"], float)
-            provenance = Provenance(np.zeros(len(confidence), bool), False, confidence, record["reliability"])
+        landmarks, confidence = (
+            np.array(record["landmarks"], float).reshape(-1, 2),
+            np.array(record["confidence"], float),
+        )
+        origin = Provenance(np.zeros(len(landmarks), bool), False, confidence, record["reliability"])
+        curves = tuple(np.array(curve, float) for curve in record["curves"])
+        result = Annotation(picture, landmarks, self._names, curves, None, self._units.get(picture), origin)
+        if own := self._own.get(picture):
+            result = result.under(Annotation.from_example(own))
+        origin = result.origin
+        if not origin.accepted:
             judged = {key: record[key] for key in ("found", "reliability")}
             self._placed.append(SimpleNamespace(picture=picture, appearance=appearance, **judged))
-        self.annotations.append(
-            Annotation(
-                picture,
-                np.array(record["landmarks"], float).reshape(-1, 2),
-                self._names,
-                tuple(np.array(curve, float) for curve in record["curves"]),
-                units_per_pixel=record["units_per_pixel"],
-                provenance=provenance,
-            )
-        )
-        return record
+        self.annotations.append(result)
+        record |= {"manual": origin.accepted, "found": origin.accepted or record["found"]}
+        record |= {"reliability": origin.reliability, "units_per_pixel": result.units_per_pixel}
+        return record | plain({"landmarks": result.landmarks, "confidence": origin.confidence, "curves": result.curves})
 
     def summarise(self, output: Path, left_out: int, advice: int) -> None:
         from ...checking import advise

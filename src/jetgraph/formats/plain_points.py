@@ -1,0 +1,35 @@
+"""Text with an x and a y on each line and no header: one file a picture, under the picture's name."""
+
+import re
+from pathlib import Path
+
+from ..example import check_point_count
+from .annotation import Annotation
+from .locating import Locator
+from .numbers import MISSING, read_points, unless_zeros
+
+# Neither empty nor a comment.
+LINE = re.compile(r"^(?![ \t]*#).*[^\s,;].*", re.MULTILINE)
+NUMBER = re.compile(r"[-+−]?[0-9.,]+([eE][-+]?[0-9]+)?")
+
+
+def is_plain(text: str) -> bool:
+    cells = _cells(first[0]) if (first := LINE.search(text)) else []
+    return len(cells) > 1 and all(NUMBER.fullmatch(cell) or cell.casefold() in MISSING for cell in cells)
+
+
+def read(text: str, path: Path, locator: Locator) -> list[Annotation]:
+    rows = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            rows.append((f"{path}, line {number}", _cells(line)))
+            check_point_count(len(rows), str(path))
+    while not rows[-1][1]:  # a spreadsheet's empty rows
+        rows.pop()
+    return [Annotation(locator.path(path.stem, path), unless_zeros(read_points(rows)))]
+
+
+def _cells(line: str) -> list[str]:
+    """A comma separates only where nothing else does; elsewhere it is a decimal mark."""
+    cells = [cell for piece in re.split(r'[;|\s"]+', line) if (cell := piece.strip(","))]
+    return cells[0].split(",") if len(cells) == 1 else cells
