@@ -28,8 +28,7 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     # ImageJ measures a point's width and height too, beside BX and BY.
     if {"x", "y", "width", "height"} <= keys and keys.isdisjoint([*long_table.NAME_KEYS, "bx"]):
         return _read_boxes(table, locator)
-    is_long = {"x", "y"} <= keys and not wide_table.axes([table.header[table.keys.index("x")]])
-    return (long_table if is_long else wide_table).read(table, locator)
+    return (long_table if {"x", "y"} <= keys else wide_table).read(table, locator)
 
 
 def listed_scales(path: Path) -> list[tuple[str, str, float]]:

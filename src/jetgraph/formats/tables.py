@@ -84,7 +84,7 @@ def _draft(path: PathLike) -> Iterator[IO[str]]:
 
 def column_key(title: str) -> str:
     """A header cell without its case, spacing and a unit of pixels: `File Name` is `filename`, `X (px)` is `x`."""
-    return re.sub(r"[(\[](px|pixels?)[)\]]|[\s_.-]", "", title.casefold())
+    return re.sub(r"[(\[](px|pixels?)[)\]]|(?<!^)[\s_.-]", "", title.casefold())
 
 
 @dataclass(frozen=True)
