@@ -4,7 +4,8 @@ import json
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +18,7 @@ from .errors import InputError
 from .files import PathLike, write_bytes, write_error
 from .pictures import UNNAMED, find_pictures, load_pixels, picture_header
 from .pictures.planes import chosen_plane, in_chosen_plane
+from .pictures.saving import is_our_output
 from .runtime.parallel import imap, parallel_map
 from .runtime.processes import spread
 
@@ -82,12 +84,18 @@ def outcomes(
     sent = pictures if client is None else [picture.absolute() for picture in pictures]
     work = in_chosen_plane(partial(_when_there_is_room, function))
     guarded: Callable[[Path], Outcome[Value]] = partial(attempt, work)
-    if len(sent) < 2:
-        done: Iterable[Outcome[Value]] = parallel_map(guarded, sent, client)
+    if client is not None:
+        done: Iterable[Outcome[Value]] = imap(guarded, sent, client, _crashed)
     else:
-        done = spread(guarded, sent) if is_portable and client is None else imap(guarded, sent, client)
+        done = (parallel_map if len(sent) < 2 else spread if is_portable else imap)(guarded, sent)
     for picture, outcome in zip(pictures, done, strict=True):
         yield Outcome(picture, outcome.value, outcome.error)
+
+
+def _crashed(picture: Path) -> Outcome[Any]:
+    return Outcome(
+        picture, error=f"{picture}: it kills each worker that takes it; reduce it, or give them more memory."
+    )
 
 
 def _when_there_is_room(function: Callable[[Path], Value], picture: Path) -> Value:
@@ -131,12 +139,15 @@ def plain(value: Any) -> Any:
 class Journal:
     """The results so far, one line a picture, so that a run that was killed can go on.
 
-    Its first line holds the run's settings. A line that was cut short, or whose picture has changed, does not count.
+    Its first line holds the run's settings. A picture's files are listed before they are written, and its records
+    after. A line does not count if it was cut short, or if its picture or the stem of its outputs has changed.
     """
 
-    def __init__(self, path: Path, settings: object, resume: bool) -> None:
+    def __init__(self, path: Path, settings: object, stems: Mapping[Path, str], resume: bool) -> None:
         self.path, self._settings = path, json.dumps(plain([settings, chosen_plane()]), sort_keys=True).encode() + b"\n"
+        self._stems = {str(picture.absolute()): stem for picture, stem in stems.items()}
         self._places: dict[str, int] = {}
+        self._files: dict[str, set[Path]] = defaultdict(set)
         self.is_resumed = resume and path.is_file()
         if not self.is_resumed:
             return
@@ -148,10 +159,13 @@ class Journal:
             place = file.tell()
             for line in file:
                 with suppress(ValueError, LookupError, TypeError):
-                    entry = json.loads(line)
-                    if entry["picture"] == file_state(entry["picture"][0]) and all(map(os.path.exists, entry["files"])):
-                        self._places[entry["picture"][0]] = place
+                    self._read(json.loads(line), place)
                 place += len(line)
+
+    @property
+    def files(self) -> set[Path]:
+        """The absolute paths that the interrupted run wrote."""
+        return set().union(*self._files.values())
 
     def __contains__(self, picture: Path) -> bool:
         return str(picture.absolute()) in self._places
@@ -169,13 +183,28 @@ class Journal:
         except OSError as error:
             raise write_error(self.path, error) from error
         self._append(b"\n" if self.is_resumed else self._settings)
+        # A picture that is done again may get another stem, and its old one may go to another picture.
+        discard_outputs(file for key in self._stems.keys() - self._places.keys() for file in self._files.get(key, ()))
 
-    def add(self, picture: Path, records: list[Record], files: Iterable[Path]) -> None:
-        entry = {"picture": file_state(picture), "files": [str(file.absolute()) for file in files], "records": records}
-        self._append(json.dumps(entry).encode() + b"\n")
+    def add(self, picture: Path, records: list[Record], files: Mapping[Path, bytes] = {}) -> None:
+        """Write a picture's files, and note it as done."""
+        entry = {"picture": file_state(picture), "files": [str(file.absolute()) for file in files]}
+        if files:
+            self._append(json.dumps(entry).encode() + b"\n")
+        _write_all(files)
+        done = {"stem": self._stems[str(picture.absolute())], "records": records}
+        self._append(json.dumps(entry | done).encode() + b"\n")
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
+
+    def _read(self, entry: Record, place: int) -> None:
+        picture = entry["picture"][0]
+        self._files[picture].update(map(Path, entry["files"]))
+        self._places.pop(picture, None)
+        is_same = entry["picture"] == file_state(picture) and entry["stem"] == self._stems[picture]
+        if is_same and all(map(os.path.exists, entry["files"])):
+            self._places[picture] = place
 
     def _append(self, line: bytes) -> None:
         try:
@@ -186,26 +215,50 @@ class Journal:
 
 
 def run_job(
-    job: Callable[[np.ndarray], Output], stems: dict[Path, str], journal: Journal | None = None, client: Any = None
+    job: Callable[[np.ndarray], Output],
+    stems: Mapping[Path, str],
+    earlier: Mapping[str, Iterable[Path]],
+    journal: Journal | None,
+    client: Any,
 ) -> Iterator[Outcome[list[Record]]]:
-    """Run `job` on each picture's pixels, write its files, and yield its records with the key `image` added."""
+    """Run `job` on each picture's pixels, write its files, and yield its records with the key `image` added.
+
+    `earlier` lists by stem what another run may have written. Of that, only what is written anew stays.
+    """
     if journal:
         journal.start()
     fresh = outcomes(partial(_run_one, job), [picture for picture in stems if picture not in (journal or ())], client)
     for picture, stem in stems.items():
         if journal and picture in journal:
             records = journal.records(picture)
-        elif (output := (outcome := next(fresh)).value) is None:
-            yield Outcome(picture, error=outcome.error)
-            continue
         else:
+            outcome = next(fresh)
+            output = outcome.value or Output([])
             files = {folder / f"{stem}{suffix}": contents for (folder, suffix), contents in output.files.items()}
-            for file, contents in files.items():
-                write_bytes(file, contents)
+            discard_outputs(file for file in earlier[stem] if file not in files)
+            if outcome.error:
+                yield Outcome(picture, error=outcome.error)
+                continue
             records = output.records
             if journal:
                 journal.add(picture, records, files)
+            else:
+                _write_all(files)
         yield Outcome(picture, [{"image": str(picture), **record} for record in records])
+
+
+def discard_outputs(files: Iterable[Path]) -> None:
+    """Remove those of these files that are pictures which jetgraph wrote."""
+    for file in filter(is_our_output, files):
+        try:
+            file.unlink()
+        except OSError as error:
+            raise write_error(file, error) from error
+
+
+def _write_all(files: Mapping[Path, bytes]) -> None:
+    for file, contents in files.items():
+        write_bytes(file, contents)
 
 
 def _run_one(job: Callable[[np.ndarray], Output], picture: Path) -> Output:

@@ -47,7 +47,7 @@ def read_bytes(path: PathLike) -> bytes:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which takes the place of `path` once the block ends without error."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".jetgraph-{secrets.token_hex(6)}{target.suffix}")
+    draft = target.with_name(f".jetgraph-{secrets.token_hex(6)}{hidden_name(target.name)}")
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"{path}: it is a folder or a device; name a file.")
@@ -62,6 +62,18 @@ def replacing(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def discard_drafts(folder: Path, pattern: str) -> None:
+    """Remove what `replacing` left when it was killed, for the files whose `hidden_name` fits a glob pattern."""
+    for draft in folder.glob(f".jetgraph-{'?' * 12}{pattern}"):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def hidden_name(name: str) -> str:
+    """The name behind a dot, cut so that a few more letters still fit in a file name."""
+    return "." + name.encode(errors="surrogateescape")[-200:].decode(errors="ignore")
 
 
 def write_bytes(path: PathLike, contents: bytes) -> None:

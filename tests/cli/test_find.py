@@ -28,9 +28,10 @@ def test_the_table_shows_no_guess(study):
     header, found, absent = run(
         "find", "face.png", "moved/1.png", save(Path("x.png"), other("grass")), *BOX
     ).out.splitlines()
-    assert header.split() == ["image", "found", "score", "box", "scale", "angle"]
-    assert found.split()[3] == "44,24,58,66"
-    assert absent.split()[3:] == ["-", "-", "-"]
+    assert header.split() == ["image", "found", "score", "reliability", "box", "scale", "angle"]
+    assert float(found.split()[3]) > 0.9 > 0.5 > float(absent.split()[3])
+    assert found.split()[4] == "44,24,58,66"
+    assert absent.split()[4:] == ["-", "-", "-"]
 
 
 def test_every_instance(study):
@@ -54,3 +55,16 @@ def test_a_picture_gives_the_same_answer_however_it_is_saved(study):
     assert len(others) == 13
     for record in others:
         assert [record["score"], *record["box"]] == pytest.approx([clean["score"], *clean["box"]], abs=1e-3)
+
+
+def test_force_leaves_no_earlier_crop_of_these_pictures(study):
+    save(Path("new/a.png"), np.hstack([portrait(), portrait()]))
+    save(Path("new/b.png"), portrait())
+    call = *BOX, "--all", "--crops", "cut", "--force"
+    run("find", "face.png", "new", "moved/1.png", *call)
+    assert len(list(Path("cut").iterdir())) == 4
+    save(Path("new/a.png"), portrait())
+    save(Path("new/b.png"), other("grass"))
+    save(Path("cut/a.crop9.png"), portrait())  # the user's own
+    run("find", "face.png", "new", *call)
+    assert sorted(path.name for path in Path("cut").iterdir()) == ["1.crop.png", "a.crop.png", "a.crop9.png"]

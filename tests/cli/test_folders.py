@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from jetgraph import Model
+from jetgraph import Model, read_examples
+from jetgraph.batch import Journal
 from tests.cli.running import run
 from tests.samples import portrait, save
 
@@ -130,3 +131,34 @@ def test_the_output_does_not_depend_on_the_threads(study, monkeypatch):
         monkeypatch.setenv("JETGRAPH_THREADS", threads)
         outputs.add(run(*MARK, "--force").out)
     assert len(outputs) == 1 and "" not in outputs
+
+
+@pytest.mark.parametrize(
+    ("second", "status"),
+    [
+        (("landmarks", "face.tps", "moved", "-o", "linked/out.csv", "--mirror", "--force"), 2),
+        (("find", "face.tps", "face.png", "--overlay", "seen"), 2),
+        (("track", "moved", "--box", "44,24,58,66", "-o", "out.csv"), 2),
+        (("landmarks", "face.tps", "moved", "-o", "other.csv"), 0),
+    ],
+)
+def test_a_second_run_on_an_output_is_refused(study, monkeypatch, second, status):
+    def add(*arguments, original=Journal.add):
+        original(*arguments)
+        if waiting:
+            results.append(run(*waiting.pop()))
+
+    waiting, results = [second], []
+    Path("linked").symlink_to(".")
+    monkeypatch.setattr(Journal, "add", add)
+    assert run(*MARK).status == 0 and len(read_examples("out.csv")) == 3
+    assert (results[0].status, "another run" in results[0].err) == (status, status == 2)
+    assert not [path for folder in (".", "seen") for path in Path(folder).glob(".*") if path.is_file()]
+
+
+def test_an_output_in_a_linked_folder_reads_back(study):
+    Path("disk/deep").mkdir(parents=True)
+    Path("linked").symlink_to("disk/deep")
+    assert run("landmarks", "face.tps", "moved/1.png", "-o", "linked/out.tps").status == 0
+    for spelling in "linked/out.tps", "disk/deep/out.tps":
+        assert Path(read_examples(spelling)[0].picture).samefile("moved/1.png")

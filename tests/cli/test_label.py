@@ -1,10 +1,12 @@
 import csv
+import itertools
 import json
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from jetgraph import batch
 from jetgraph.pictures import load_parts
 from tests.cli.running import run
 from tests.regions.scenes import cell, least_iou
@@ -29,14 +31,22 @@ def areas(folder):
         return list(csv.DictReader(file))
 
 
+def contents(folder):
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def written(folder):
+    return {name for name in contents(folder / "out") if name.endswith(".png")}
+
+
 @pytest.mark.parametrize("example", [("examples/one.png", "masks/one.png"), ("examples", "masks")])
 def test_masks_overlays_and_areas_are_written(folder, example):
     result = run("label", *example, "new", "-o", "out", "--json")
     assert result.status == 0, result.err
-    written = Image.open(folder / "out/b.png")
-    assert written.mode == "P" and written.getpalette()[:12] == INKS.ravel().tolist()
-    assert least_iou(np.array(written), cell(size=1.4)[1]) > 0.85
-    counts = np.bincount(np.ravel(written))[1:].tolist()
+    mask = Image.open(folder / "out/b.png")
+    assert mask.mode == "P" and mask.getpalette()[:12] == INKS.ravel().tolist()
+    assert least_iou(np.array(mask), cell(size=1.4)[1]) > 0.85
+    counts = np.bincount(np.ravel(mask))[1:].tolist()
     assert [int(row["pixels"]) for row in areas(folder) if row["image"] == "new/b.jpg"] == counts
     assert list(result.records[1]["areas"].values()) == counts
     assert sorted(path.name for path in (folder / "out/overlays").iterdir()) == ["a.overlay.jpg", "b.overlay.jpg"]
@@ -60,6 +70,35 @@ def test_a_bad_picture_and_an_empty_one_are_reported_and_the_rest_written(folder
     assert result.status == 1 and "broken.png" in result.err and "not found in 1 picture" in result.err
     found = {row["image"]: row["found"] for row in areas(folder) if row["part"] == "-1"}
     assert found == {"new/a.png": "TRUE", "new/b.jpg": "TRUE", "new/empty.png": "FALSE"}
+
+
+def test_where_nothing_is_found_areas_are_empty_and_the_mask_is_kept_apart(folder):
+    call = "label", "examples", "masks", "new", "-o", "out", "--json", "--force"
+    assert run(*call).status == 0 and written(folder) == {"a.png", "b.png"}
+    save(folder / "new/a.png", np.full((90, 90), 200, np.uint8))
+    assert set(run(*call).records[0]["areas"].values()) == {None}
+    assert {(row["image"], row["pixels"].isdecimal()) for row in areas(folder)} == {("new/a.png", 0), ("new/b.jpg", 1)}
+    assert written(folder) == {"not-found/a.png", "b.png"}
+
+
+@pytest.mark.parametrize("stop_at", [3, 4], ids=["between two files", "between two pictures"])
+def test_a_namesake_that_is_added_before_resuming_gets_its_own_mask(folder, monkeypatch, stop_at):
+    def write(file, contents, original=batch.write_bytes):
+        if next(calls) == stop_at:
+            raise KeyboardInterrupt
+        original(file, contents)
+
+    calls = itertools.count()
+    monkeypatch.setattr(batch, "write_bytes", write)
+    (folder / "pics").mkdir()
+    (folder / "new").rename(folder / "pics/a")
+    save(folder / "pics/c.png", cell()[0])
+    call = "label", "examples", "masks", "pics", "-o"
+    assert run(*call, "out").status == 130
+    save(folder / "pics/a.png", cell((9, -6, 0), seed=3)[0])
+    assert run(*call, "out", "--resume").status == run(*call, "clean").status == 0
+    assert written(folder) == {"a/a.png", "a/b.png", "a.png", "c.png"}
+    assert contents(folder / "out") == contents(folder / "clean")
 
 
 @pytest.mark.parametrize(

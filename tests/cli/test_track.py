@@ -1,6 +1,10 @@
 import csv
+import resource
+import signal
+import subprocess
+import sys
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -142,3 +146,38 @@ def test_bad_calls_write_nothing(video, tmp_path, arguments, message):
     assert result.status == 2
     assert message in result.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_force_leaves_no_parts_of_a_longer_video(video, tmp_path):
+    Image.fromarray(np.pad(np.ones((60, 50), np.uint8), ((90, 90), (135, 135)))).save("parts.png")
+    call = "--labels", "parts.png", "--parts", "masks", "--force"
+    run("track", write_video(tmp_path / "long.mp4", planted()[0][:1] * 3), *call)
+    run("track", write_video(tmp_path / "short.mp4", planted()[0][:1] * 2), *call)
+    assert sorted(path.name for path in (tmp_path / "masks").iterdir()) == ["000000.parts.png", "000001.parts.png"]
+
+
+def started(*arguments, **options):
+    command = [sys.executable, "-m", "jetgraph", "track", *arguments, "--box", BOX]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_run_leaves_no_drafts_for_good(video, tmp_path, stop):
+    outputs = "-o", "out[1].csv", "--overlay", "drawn.mp4"
+    with started(write_video(tmp_path / "long.mp4", planted()[0] * 30), *outputs) as process:
+        process.stdout.readline()
+        assert len(list(tmp_path.glob(".jetgraph-*"))) == 2
+        process.send_signal(stop)
+        process.communicate()
+    if stop == signal.SIGKILL:
+        assert run("track", video, "--box", BOX, *outputs).status == 0
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize(("name", "room"), [("drawn.mp4", 20), ("drawn.mp4", 9000), ("drawn.mkv", 2000)])
+def test_a_full_disk_under_the_overlay_is_a_message(folder, tmp_path, name, room):
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
+    process = started(folder, "--overlay", name, preexec_fn=limit)
+    message = process.communicate()[1]
+    assert (process.returncode, list(tmp_path.iterdir())) == (2, [folder]), message
+    assert f"{name}: it cannot be written" in message and "Traceback" not in message

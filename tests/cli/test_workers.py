@@ -3,6 +3,9 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +19,15 @@ from tests.cli.running import run
 from tests.samples import other, portrait, save
 
 distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
+
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
 @pytest.fixture(scope="module")
 def client():
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **local) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **LOCAL) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -98,3 +103,37 @@ def test_the_report_is_drawn_on_the_workers(crowd, client):
     run(*arguments, "there.html", "--scheduler", client.scheduler.address)
     here, there = (Path(name).read_text().split("main>")[1] for name in ("here.html", "there.html"))
     assert here == there and here.count("base64,") == 16
+
+
+def test_a_picture_that_kills_its_worker_fails_alone(study):
+    def name(picture):
+        if picture.stem == "2":
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0.2)
+        return picture.stem
+
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, silence_logs=50, **LOCAL) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        outcomes = list(jg.map_pictures(name, "moved", client=client))
+    assert [outcome.value for outcome in outcomes] == ["1", None, "3"]
+    assert "2.png: it kills each worker" in outcomes[1].error
+
+
+def test_a_lost_scheduler_is_a_message_and_the_run_resumes(crowd, monkeypatch):
+    def add(*arguments, original=Journal.add):
+        original(*arguments)
+        cluster.kill()
+
+    script = f"import distributed as d; c = d.LocalCluster(n_workers=1, processes=False, protocol='tcp', **{LOCAL})\n"
+    script += "print(c.scheduler_address, flush=True); input()"
+    call = "landmarks", "face.tps", "moved", "-o", "out.csv", "--json"
+    monkeypatch.setattr("jetgraph.cli.options.CONNECT_TIMEOUT", 2)
+    monkeypatch.setattr(Journal, "add", add)
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cluster:
+        lost = run(*call, "--scheduler", cluster.stdout.readline().decode().strip())
+    assert (lost.status, "scheduler was lost" in lost.err, "Traceback" in lost.err) == (2, True, False)
+    resumed = run(*call, "--resume")
+    assert len(resumed.records) == 16 and resumed.out.startswith(lost.out) and "no interrupted" not in resumed.err

@@ -123,7 +123,9 @@ def _guarded(command: Any) -> Callable[..., None]:
                 warnings.simplefilter("default", UserWarning)
                 warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
                 command(*arguments, **options)
-        except InputError as error:
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:  # such as a full disk under standard output
             complain(str(error))
             raise typer.Exit(BAD_CALL) from None
 

@@ -6,16 +6,18 @@ import inspect
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import typer
 
 from .. import __version__
 from ..errors import InputError
 from ..files import check_outputs, output_stems
+from ..runtime.claims import claimed, side_file
 from . import options
 from .printing import Column, Printer, complain, counted, note, progress, text_column
 
@@ -72,6 +74,8 @@ class FolderRun:
     """Each picture, with the unique name of its outputs."""
     failures: int = 0
     journal: "Journal | None" = None
+    _earlier: dict[str, list[Path]] = field(default_factory=dict)
+    _held: ExitStack = field(default_factory=ExitStack)
 
     def collect(self, paths: Iterable[Path]) -> list[Path]:
         self.paths = list(paths)
@@ -80,30 +84,42 @@ class FolderRun:
         return pictures
 
     def prepare(
-        self, inputs: Sequence[Path], outputs: Sequence[Path] = (), per_picture: Sequence[tuple[Path, str]] = ()
+        self,
+        inputs: Sequence[Path],
+        outputs: Sequence[Path] = (),
+        per_picture: Sequence[tuple[Path, str]] = (),
+        further: Iterable[tuple[str, Path]] = (),
     ) -> None:
-        """Refuse the call if it would replace a file that it may not.
+        """Refuse the call if it would replace a file that it may not, or if another run has its outputs.
 
         `inputs` are the files read besides the pictures, `outputs` those that the command writes itself, and
-        `per_picture` the (folder, suffix) of those that its job returns.
+        `per_picture` the (folder, suffix) of those that its job may return. `further` has the stem and path of
+        existing files that the job may also return, under numbered suffixes.
         """
         from ..batch import Journal, file_state
         from ..pictures.saving import is_our_output
 
         if self.report and self.report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{self.report}: a report is a web page; end its name in .html.")
-        outputs = [*outputs, *filter(None, [self.report])]
         per_picture = [*per_picture, *([(self.overlay, OVERLAY_SUFFIX)] if self.overlay else [])]
-        files = [folder / f"{stem}{suffix}" for folder, suffix in per_picture for stem in self.stems.values()]
-        sources = [*inputs, *self.stems]
-        check_outputs([*outputs, *files], sources, force=True)
+        self._earlier = {stem: [folder / f"{stem}{end}" for folder, end in per_picture] for stem in self.stems.values()}
+        for stem, file in further:
+            self._earlier[stem].append(file)
+        files = [*outputs, *filter(None, [self.report]), *chain(*self._earlier.values())]
+        check_outputs(files, [*inputs, *self.stems], force=True)
+
+        output = self.settings.get("output")
+        folders = (folder for folder, _ in per_picture if folder.parent != output)
+        places = [place for place in (output, *folders, self.report) if place]
+        self._held.enter_context(claimed(places, set(files)))
         settings = {**self.settings, "inputs": list(map(file_state, inputs)), "version": __version__}
-        if len(self.stems) > 1 and (path := self._journal_path(outputs, per_picture, settings)):
-            self.journal = Journal(path, settings, self.resume)
-        resumed = self.journal is not None and self.journal.is_resumed
-        if self.resume and not resumed:
+        if len(self.stems) > 1:
+            path = side_file(places[0], places[0] in files, ".resume") if places else self._cached_journal(settings)
+            self.journal = Journal(path, settings, self.stems, self.resume) if path else None
+        if self.resume and not (self.journal and self.journal.is_resumed):
             note("There is no interrupted run to resume; starting from the first picture.")
-        check_outputs([file for file in (*outputs, *files) if not (resumed and is_our_output(file))], (), self.force)
+        ours = set(filter(is_our_output, self.journal.files)) if self.journal else set()
+        check_outputs([file for file in files if file.absolute() not in ours], (), self.force)
 
     def records(
         self,
@@ -124,7 +140,8 @@ class FolderRun:
             job = functools.partial(_with_drawing, job)
         print_record = Printer([text_column("image", self.stems), *columns], self.as_json)
         with options.connected(self.scheduler) as client, self._page() as page:
-            for outcome in progress(run_job(job, self.stems, self.journal, client), len(self.stems), "Pictures"):
+            outcomes = run_job(job, self.stems, self._earlier, self.journal, client)
+            for outcome in progress(outcomes, len(self.stems), "Pictures"):
                 if outcome.error:
                     self.fail(outcome.error)
                 drawing = outcome.value[0].pop("drawing", "") if outcome.value else ""
@@ -152,20 +169,24 @@ class FolderRun:
         settings = {name: value for name, value in self.settings.items() if name not in ("command", *DRAWING)}
         return closing(Page(self.report, self.settings["command"].rpartition(".")[2], settings | {"paths": self.paths}))
 
-    def _journal_path(
-        self, outputs: Sequence[Path], per_picture: Sequence[tuple[Path, str]], settings: dict[str, Any]
-    ) -> Path | None:
-        """Beside the outputs or, for a run that only prints, in the user's cache if there is one."""
-        if outputs:
-            return outputs[0].with_name(f".{outputs[0].name[:60]}.resume")
-        if per_picture:
-            return per_picture[0][0] / ".jetgraph.resume"
-        key = hashlib.sha256(json.dumps([settings, str(next(iter(self.stems)).absolute())], default=str).encode())
-        with suppress(OSError, RuntimeError):
-            folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jetgraph")
-            folder.mkdir(parents=True, exist_ok=True)
-            return folder / f"{key.hexdigest()[:16]}.resume" if os.access(folder, os.W_OK) else None
+    def _cached_journal(self, settings: dict[str, Any]) -> Path | None:
+        """For a run that only prints: in the user's cache, unless there is none or the same run is under way."""
+        key = hashlib.sha256(json.dumps([settings, self.paths[0].absolute()], default=str).encode()).hexdigest()
+        with suppress(InputError, OSError, RuntimeError):
+            path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jetgraph", f"{key[:16]}.resume")
+            self._held.enter_context(claimed([path], [path]))
+            return path
         return None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._held:
+            if kind is KeyboardInterrupt:
+                note("Interrupted. Run the same command with --resume to go on." if self.journal else "Interrupted.")
+            elif self.journal and kind in (None, BrokenPipeError):  # as when piped into head: nobody will resume
+                self.journal.discard()
 
 
 SHARED = {
@@ -189,18 +210,8 @@ def folder_command(command: Callable[..., None], draws: bool = True) -> Callable
         # More pictures may be added to a run that is resumed, but nothing else may change.
         settings = {**arguments, "paths": None, "command": command.__module__}
         settings |= {name: shared.get(name) for name in DRAWING}
-        run = FolderRun(settings, **shared)
-        try:
+        with FolderRun(settings, **shared) as run:
             command(run, **arguments)
-        except KeyboardInterrupt:
-            note("Interrupted. Run the same command with --resume to go on." if run.journal else "Interrupted.")
-            raise
-        except BrokenPipeError:  # as when piped into head: nobody will resume
-            if run.journal:
-                run.journal.discard()
-            raise
-        if run.journal:
-            run.journal.discard()
         finish(len(run.stems), run.failures)
 
     own = list(inspect.signature(command).parameters.values())[1:]

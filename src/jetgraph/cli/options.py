@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -105,6 +106,7 @@ def connected(scheduler: str | None) -> Iterator[Any]:
         yield None
         return
     distributed = import_extra("distributed", "dask", "--scheduler")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # a lost scheduler has a message of its own
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:

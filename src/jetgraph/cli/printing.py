@@ -75,6 +75,14 @@ class Column:
         return set_cell_size(text, width) if self.digits is None else text.rjust(width)
 
 
+POSE = [Column("box", 0, 19), Column("scale", 3), Column("angle", 1, 6)]
+
+
+def without_guess(record: Mapping[str, Any]) -> dict[str, Any]:
+    """For a table: no pose where nothing was found."""
+    return {} if record["found"] else dict.fromkeys(("box", "scale", "angle", "mirrored"))
+
+
 def text_column(key: str, values: Iterable[object]) -> Column:
     """A column as wide as these values."""
     return Column(key, width=min(WIDEST_COLUMN, max((cell_len(str(value)) for value in values), default=0)))

@@ -5,9 +5,11 @@ import pickle
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import cache
+from itertools import starmap
 from typing import Any, TypeVar
 
 from ..errors import InputError
@@ -37,18 +39,25 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "jetgraph", initializer=lambda: setattr(_worker, "inside", True))
 
 
-def imap(function: Callable[[Item], Result], items: Iterable[Item], client: Any = None) -> Iterator[Result]:
+def imap(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    client: Any = None,
+    on_crash: Callable[[Item], Result] | None = None,
+) -> Iterator[Result]:
     """Yield `function(item)` in order, with few items in flight. Inside another map it runs serially.
 
-    With a `distributed.Client`, the work goes to its workers, each of which receives `function` once.
+    With a `distributed.Client`, the work goes to its workers, each of which receives `function` once. `on_crash`
+    gives the result for an item that kills its worker again and again.
     """
     if client is not None:
-        yield from _on_workers(function, items, client)
+        yield from _on_workers(function, items, client, on_crash)
     elif (threads := thread_count()) == 1 or getattr(_worker, "inside", False):
         yield from map(function, items)
     else:
         pool = _pool(threads, os.getpid())
-        yield from _in_order(lambda item: pool.submit(function, item), items, lambda: threads)
+        with closing(_in_order(lambda item: pool.submit(function, item), items, lambda: threads)) as started:
+            yield from (future.result() for _, future, _ in started)
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], client: Any = None) -> list[Result]:
@@ -57,33 +66,56 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], clie
     return [function(items[0])] if len(items) == 1 and client is None else list(imap(function, items, client))
 
 
-def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], threads: Callable[[], int]) -> Iterator[Any]:
+def _in_order(
+    submit: Callable[[Any], Any], items: Iterable[Any], threads: Callable[[], int]
+) -> Generator[Any, None, None]:
+    """Each item with its future, and the futures that were started after it."""
     pending: deque[Any] = deque()
     try:
         for item in items:
-            pending.append(submit(item))
+            pending.append((item, submit(item)))
             if len(pending) > IN_FLIGHT * threads():
-                yield pending.popleft().result()
+                yield *pending.popleft(), (future for _, future in pending)
         while pending:
-            yield pending.popleft().result()
+            yield *pending.popleft(), (future for _, future in pending)
     finally:
-        for future in pending:
+        for _, future in pending:
             future.cancel()
 
 
-def _on_workers(function: Callable[[Item], Result], items: Iterable[Item], client: Any) -> Iterator[Result]:
+def _on_workers(
+    function: Callable[[Item], Result], items: Iterable[Item], client: Any, on_crash: Callable[[Item], Result] | None
+) -> Iterator[Result]:
     from cloudpickle import dumps
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
-    # As a task's result, and not scattered, the function can be made again when the workers that hold it die.
-    # Everything travels as bytes, so that Dask does not take an item for a key or a nested task.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(pickle.loads, dumps(function), pure=False)
-    yield from _in_order(
-        lambda item: client.submit(_run_packed, shared, dumps(item), pure=False),
-        items,
-        lambda: max(1, sum(client.nthreads().values())),  # workers come and go
-    )
+    def submit(item: Item) -> Any:
+        # Everything travels as bytes, so that Dask does not take an item for a key or a nested task.
+        return client.submit(_run_packed, shared, dumps(item), pure=False)
+
+    def result(item: Item, future: Any, later: Iterable[Any]) -> Result:
+        with suppress(KilledWorker):
+            return future.result()
+        for other in later:  # Dask blames all that a dead worker held, so the item gets a trial on its own
+            other.exception()
+        with suppress(KilledWorker):
+            return submit(item).result()
+        if on_crash is None:
+            raise InputError("The work kills each Dask worker that takes it; give the workers more memory.")
+        return on_crash(item)
+
+    try:
+        # As a task's result, and not scattered, the function can be made again when the workers that hold it die.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(pickle.loads, dumps(function), pure=False)
+        # Workers come and go.
+        yield from starmap(result, _in_order(submit, items, lambda: max(1, sum(client.nthreads().values()))))
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise InputError("The Dask scheduler was lost; start it again, and go on with --resume.") from error
 
 
 def _run_packed(function: Callable[[Any], Result], item: bytes) -> Result:

@@ -126,7 +126,7 @@ def video_writer(
     av = import_extra("av", "video", "Writing a video")
     if (kind := CONTAINERS.get(Path(path).suffix.lower())) is None:
         raise InputError(f"{path}: its suffix names no video format; end it in {', '.join(CONTAINERS)}.")
-    with replacing(path) as draft, draft.open("r+b") as file, av.open(file, "w", kind) as container:
+    with replacing(path) as draft, av.open(str(draft), "w", kind) as container:
         stream = container.add_stream("libx264", FRAME_RATE, {"preset": "veryfast", "crf": "20"})
         codec, last = stream.codec_context, None
         codec.pix_fmt, codec.time_base, codec.sample_aspect_ratio = "yuv420p", TICK, pixel_aspect

@@ -69,7 +69,7 @@ def _scores(measure: "Measure", pictures: list[Path], journal: "Journal | None",
     for index, row in progress(score_rows(measure, fresh, client), len(fresh), "Comparing"):
         scores[index] = row
         if journal:
-            journal.add(pictures[index], [{"row": base64.b64encode(row.tobytes()).decode()}], [])
+            journal.add(pictures[index], [{"row": base64.b64encode(row.tobytes()).decode()}])
     return symmetric(scores)
 
 

@@ -10,7 +10,7 @@ import typer
 
 from .. import options
 from ..folders import FolderRun, folder_command
-from ..printing import Column
+from ..printing import POSE, Column, without_guess
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from ...batch import Output
     from ...model import Model
 
-COLUMNS = [Column("found"), Column("score", 3), Column("box", 0, 19), Column("scale", 3), Column("angle", 1, 6)]
-POSE = ("box", "scale", "angle", "mirrored")
+COLUMNS = [Column("found"), Column("score", 3), Column("reliability", 2)]
 
 CROP_NAME = re.compile(r"(.*)\.crop[0-9]+\.png", re.DOTALL)
 
@@ -55,10 +54,9 @@ def command(
     examples[0] = replace(examples[0], **options.given(box=options.parse_box(box), mask=mask))
     run.collect(paths)
     inputs = [*files, *options.example_files(examples), *([mask] if mask else [])]
-    run.prepare(inputs, _earlier_crops(crops, set(run.stems.values())), [(crops, _crop_suffix(0))] if crops else [])
+    run.prepare(inputs, (), [(crops, _crop_suffix(0))] if crops else [], _earlier_crops(crops, set(run.stems.values())))
     job = partial(_find, Model(examples, **options.given(method=method)), search, every, crops)
-    columns = [*COLUMNS, Column("mirrored")] if mirror else COLUMNS
-    for _ in run.records(job, columns, shown=lambda record: {} if record["found"] else dict.fromkeys(POSE)):
+    for _ in run.records(job, [*COLUMNS, *POSE, *[Column("mirrored")] * mirror], without_guess):
         pass
 
 
@@ -66,11 +64,11 @@ def _crop_suffix(index: int) -> str:
     return f".crop{index + 1}.png" if index else ".crop.png"
 
 
-def _earlier_crops(folder: Path | None, stems: set[str]) -> list[Path]:
+def _earlier_crops(folder: Path | None, stems: set[str]) -> list[tuple[str, Path]]:
     """The files that a second and further instances could replace, however many are found."""
     files = sorted(folder.rglob("*.crop*.png")) if folder else []
     names = ((file, CROP_NAME.fullmatch(file.relative_to(folder or "").as_posix())) for file in files)
-    return [file for file, found in names if found and found[1] in stems]
+    return [(found[1], file) for file, found in names if found and found[1] in stems]
 
 
 def _find(model: "Model", search: dict[str, Any], every: bool, crops: Path | None, pixels: "np.ndarray") -> "Output":

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 COLUMNS = [Column("found"), Column("score", 3), Column("areas")]
 AREAS_HEADER = ("image", "part", "name", "pixels", "found", "reliability")
+# The sub-folder for masks that are only guesses.
+NOT_FOUND = "not-found"
 
 
 @folder_command
@@ -64,7 +66,11 @@ def command(
     examples = [_example(*pair, box) for pair in pairs]
     run.collect(paths)
     run.overlay = run.overlay or output / "overlays"
-    run.prepare([file for pair in pairs for file in pair], [output / "areas.csv"], [(output, ".png")])
+    run.prepare(
+        [file for pair in pairs for file in pair],
+        [output / "areas.csv"],
+        [(output, ".png"), (output / NOT_FOUND, ".png")],
+    )
     model = Model(examples)
     parts = [*model.parts_model.numbering.parts[1:], *[UNLABELLED] * (unlabelled_cost < math.inf)]
     guesses = 0
@@ -75,7 +81,7 @@ def command(
                 name = record["part_names"].get(part)
                 write((record["image"], int(part), name, pixels, record["found"], record["reliability"]))
     if guesses:
-        note(f"The object was not found in {counted(guesses, 'picture')}; those masks and areas are best guesses.")
+        note(f"The object was not found in {counted(guesses, 'picture')}; guessed masks are in {output / NOT_FOUND}.")
 
 
 def _pairs(example: Path, mask: Path) -> list[tuple[Path, Path]]:
@@ -119,10 +125,12 @@ def _label(model: "Model", settings: dict[str, Any], parts: list[int], folder: P
     from ...pictures import encode_parts
 
     result = model.label(pixels, **settings)
-    areas = {part: np.count_nonzero(result.parts == part) for part in parts}
+    areas = {part: np.count_nonzero(result.parts == part) if result.match.found else None for part in parts}
     record = {**options.match_record(result.match), "areas": areas, "part_names": dict(result.part_names)}
-    return Output([record], {(folder, ".png"): encode_parts(result.parts, result.palette, result.part_names)}, result)
+    mask = encode_parts(result.parts, result.palette, result.part_names)
+    return Output([record], {(folder if result.match.found else folder / NOT_FOUND, ".png"): mask}, result)
 
 
 def _shown(record: "Record") -> "Record":
-    return {"areas": [f"{record['part_names'].get(part, part)}: {area}" for part, area in record["areas"].items()]}
+    areas = [f"{record['part_names'].get(part, part)}: {area}" for part, area in record["areas"].items()]
+    return {"areas": areas if record["found"] else None}

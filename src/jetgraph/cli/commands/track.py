@@ -11,9 +11,10 @@ import typer
 
 from ...errors import InputError
 from ...files import check_outputs, output_stems
+from ...runtime.claims import claimed
 from .. import options
 from ..folders import SOME_FAILED
-from ..printing import Column, Printer, complain, counted, note, progress
+from ..printing import POSE, Column, Printer, complain, counted, note, progress, without_guess
 
 if TYPE_CHECKING:
     from ...example import Example
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from ...tracking import Frame
 
 COLUMNS = [Column("frame", 0), Column("time", 2, 8), Column("found"), Column("score", 3)]
-POSE = [Column("box", 0, 19), Column("scale", 3), Column("angle", 1, 6)]
 
 PARTS_SUFFIX = ".parts.png"
 
@@ -75,10 +75,10 @@ def command(
     labelling = label_method if parts or labels else None
     records = outputs.record(Model(examples), first, frames, method, labelling)
     print_record, count, lost = Printer([*COLUMNS, *POSE], as_json), 0, 0
-    with closing(records):
+    with claimed(filter(None, (output, landmarks, parts, overlay)), set(outputs.files())), closing(records):
         for record in progress(records, len(files) or None, "Frames"):
             count, lost = count + 1, lost + (not record["found"])
-            print_record(record, {} if record["found"] else dict.fromkeys(column.key for column in POSE))
+            print_record(record, without_guess(record))
     if lost:
         note(f"The object was lost in {lost} of {counted(count, 'frame')}.")
     for fault in faults:
@@ -132,18 +132,22 @@ class Outputs:
     """For a folder: each frame's picture, with the name of its outputs."""
 
     def files(self) -> list[Path]:
-        """What may be replaced. A video's length is not known beforehand, so any earlier frame's parts count."""
-        named = list(filter(None, (self.poses, self.landmarks, self.overlay)))
+        """What may be replaced."""
+        return [*filter(None, (self.poses, self.landmarks, self.overlay)), *self._part_files()]
+
+    def _part_files(self) -> list[Path]:
+        """A video's length is not known beforehand, so any earlier frame's parts count."""
         if not self.parts:
-            return named
-        stems = self.stems.values() or [self._stem(0)]
-        earlier = () if self.stems else self.parts.glob(f"[0-9]*{PARTS_SUFFIX}")
-        return named + sorted({*earlier, *(self.parts / f"{stem}{PARTS_SUFFIX}" for stem in stems)})
+            return []
+        names = (file.name.removesuffix(PARTS_SUFFIX) for file in self.parts.glob(f"??????*{PARTS_SUFFIX}"))
+        stems = self.stems.values() or sorted({self._stem(0), *filter(str.isdecimal, names)})
+        return [self.parts / f"{stem}{PARTS_SUFFIX}" for stem in stems]
 
     def record(
         self, model: "Model", first: "Frame", rest: "Iterator[Frame]", method: str, labelling: str | None
     ) -> Generator[dict[str, Any], None, None]:
         """Track, write, and yield what is printed. Tables and the overlay appear once the last frame is done."""
+        from ...batch import discard_outputs
         from ...formats.tracks import landmark_table, pose_table
         from ...pictures import write_parts
         from ...report import show
@@ -160,6 +164,8 @@ class Outputs:
             draw = stack.enter_context(video_writer(self.overlay, first.pixel_aspect)) if self.overlay else None
             numbers = {file: number for number, file in enumerate(self.stems)}
             for index, match in enumerate(matches):
+                if not index:
+                    discard_outputs(self._part_files())
                 image = match.picture if isinstance(match.picture, Path) else self.video
                 number = numbers.get(image, index)
                 for add in tables:
