@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
+from docs import api
 from jetgraph.cli.app import build_app
 
 ROOT = Path(__file__).parent.parent
@@ -37,3 +38,7 @@ def test_the_commands_and_options_exist():
 def test_the_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
     assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    assert api.PAGE.read_text(encoding="utf-8") == api.page(), "run: python docs/api.py"

@@ -56,9 +56,21 @@ class Output:
 def map_pictures(
     function: Callable[[Path], Value], paths: PathLike | Iterable[PathLike], client: Any = None
 ) -> Iterator[Outcome[Value]]:
-    """Call `function`, such as `model.match`, on pictures and folders of them. One bad file does not stop the rest.
+    """Call a function on pictures and folders of them, on all cores. One bad file does not stop the rest.
 
-    With a `distributed.Client` the work goes to its workers, which must see the pictures under the same paths.
+    Parameters
+    ----------
+    function : callable
+        Takes a picture's path, as `model.match` does. It is called from several threads at once.
+    paths : path or iterable of paths
+        Pictures, and folders to search at any depth. What a folder holds but is left out is counted in a warning.
+    client : distributed.Client, optional
+        Sends the work to its workers, which must see the pictures under the same paths.
+
+    Returns
+    -------
+    iterator of Outcome
+        One for each picture, in order: its `picture`, and either the function's `value` or an `error` message.
     """
     return outcomes(function, find_pictures(paths), client, is_portable=False)
 

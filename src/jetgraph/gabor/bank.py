@@ -48,6 +48,7 @@ class GaborBank:
 
     @property
     def bands(self) -> int:
+        """The number of wave numbers."""
         return len(self.wave_numbers)
 
     @property

@@ -1,8 +1,4 @@
-"""How alike two jets are, and how far apart they were taken (Wiskott et al. 1997).
-
-Jets are (..., bands, orientations) with band 0 the finest, and their leading axes broadcast.
-`wave_vectors` is the bank's (bands, orientations, 2), in radians a pixel.
-"""
+"""How alike two jets are, and how far apart they were taken (Wiskott et al. 1997)."""
 
 import numpy as np
 
@@ -13,7 +9,18 @@ DAMPING = 1e-3
 
 
 def jet_similarity(jets: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Similarity without phase: the cosine of the magnitudes, from 0 to 1. It is 0 where a jet is empty."""
+    """Similarity without phase: the cosine of two jets' magnitudes.
+
+    Parameters
+    ----------
+    jets, others : (..., bands, orientations) array
+        Their leading axes broadcast. Band 0 is the finest.
+
+    Returns
+    -------
+    (...) array
+        From 0 to 1. It is 0 where a jet is empty.
+    """
     jets, others = np.abs(jets), np.abs(others)
     return _over_norms((jets * others).sum(JET_AXES), jets, others)
 
@@ -21,7 +28,22 @@ def jet_similarity(jets: np.ndarray, others: np.ndarray) -> np.ndarray:
 def phase_similarity(
     jets: np.ndarray, others: np.ndarray, wave_vectors: np.ndarray, displacement: np.ndarray | None = None
 ) -> np.ndarray:
-    """Similarity with phase, from −1 to 1, once a (..., 2) displacement is allowed for: by default an estimate."""
+    """Similarity with phase, once a displacement is allowed for.
+
+    Parameters
+    ----------
+    jets, others : (..., bands, orientations) complex array
+        Their leading axes broadcast. Band 0 is the finest.
+    wave_vectors : (bands, orientations, 2) array
+        The bank's `wave_vectors`, in radians a pixel.
+    displacement : (..., 2) array, optional
+        (x, y) in pixels; by default `phase_displacement`.
+
+    Returns
+    -------
+    (...) array
+        From −1 to 1.
+    """
     if displacement is None:
         displacement = phase_displacement(jets, others, wave_vectors)
     products = _compensated(jets * np.conj(others), wave_vectors, displacement)
@@ -29,9 +51,21 @@ def phase_similarity(
 
 
 def phase_displacement(jets: np.ndarray, others: np.ndarray, wave_vectors: np.ndarray) -> np.ndarray:
-    """(..., 2): where `jets` were taken less where `others` were, up to half the coarsest wavelength.
+    """Estimate from their phases how far apart two jets were taken.
 
     Solves d = Γ⁻¹Φ once a band, from the coarsest on. Each estimate unwraps the phases of the next finer band.
+
+    Parameters
+    ----------
+    jets, others : (..., bands, orientations) complex array
+        Their leading axes broadcast. Band 0 is the finest.
+    wave_vectors : (bands, orientations, 2) array
+        The bank's `wave_vectors`, in radians a pixel.
+
+    Returns
+    -------
+    (..., 2) array
+        (x, y) in pixels: where `jets` were taken less where `others` were, up to half the coarsest wavelength.
     """
     products = jets * np.conj(others)
     weights = np.abs(products).astype(np.float64)

@@ -24,10 +24,23 @@ MAX_BYTES = 16 * 2**30
 def gabor_transform(
     picture: Picture, stride: int = 1, bank: GaborBank = BANK_1997, border: Border = "reflect"
 ) -> np.ndarray:
-    """Convolve a picture, with the values it has, with every wavelet of a bank.
+    """Convolve a picture with every wavelet of a bank.
 
-    Returns complex64 (rows, columns, bands, orientations). Entry [i, j] belongs to the pixel (j·stride, i·stride),
-    and band 0 is the finest. Beyond its border the picture is mirrored (`cba|abc`) or, with "wrap", repeated.
+    Parameters
+    ----------
+    picture : path, array or PIL image
+        Its grey values are used as they are, without normalising.
+    stride : int
+        Pixels between neighbouring entries.
+    bank : GaborBank
+        The wavelets.
+    border : {"reflect", "wrap"}
+        Whether the picture is mirrored (`cba|abc`) or repeated beyond its border.
+
+    Returns
+    -------
+    (rows, columns, bands, orientations) array of complex64
+        Entry [i, j] belongs to the pixel (j·stride, i·stride). Band 0 is the finest.
     """
     return _transform(picture, stride, bank, border, np.complex64)
 
@@ -35,7 +48,24 @@ def gabor_transform(
 def gabor_jets(
     picture: Picture, stride: int = 4, bank: GaborBank = BANK_1997, border: Border = "reflect"
 ) -> np.ndarray:
-    """The float32 magnitudes of `gabor_transform`."""
+    """The magnitudes of `gabor_transform`.
+
+    Parameters
+    ----------
+    picture : path, array or PIL image
+        Its grey values are used as they are, without normalising.
+    stride : int
+        Pixels between neighbouring entries.
+    bank : GaborBank
+        The wavelets.
+    border : {"reflect", "wrap"}
+        Whether the picture is mirrored (`cba|abc`) or repeated beyond its border.
+
+    Returns
+    -------
+    (rows, columns, bands, orientations) array of float32
+        Entry [i, j] belongs to the pixel (j·stride, i·stride). Band 0 is the finest.
+    """
     return _transform(picture, stride, bank, border, np.float32)
 
 

@@ -49,13 +49,15 @@ class Solution:
     labels: np.ndarray
     """For each data node, its model node's index; −1 if unlabelled."""
     cost: float
-    """f1."""
+    """f1, as `LabelingProblem` defines it."""
     solver: str
+    """Its name, as `solve` takes it."""
     evaluations: int
     """Labellings costed, whole or (by the tree and local searches) one label at a time."""
     history: np.ndarray = field(repr=False)
     """The least cost so far after each generation, run or round."""
     problem: LabelingProblem = field(repr=False)
+    """What was solved."""
 
     @property
     def mapping(self) -> dict[Hashable, Hashable | None]:
@@ -70,7 +72,25 @@ def solve(
     rng: int | np.random.Generator | None = 0,
     settings: SolverSettings | None = None,
 ) -> Solution:
-    """Label the problem's data nodes. The same `rng` gives the same solution, whatever the number of threads."""
+    """Give each data node a model node, at the least cost that the solver finds.
+
+    Parameters
+    ----------
+    problem : LabelingProblem
+        From one of its `from_` methods, or from `read_problem`.
+    solver : str
+        "auto", "exact" for a proof, or one of the paper's: "tree", "random-tree", "ega", "ssga", "umda", "pbil",
+        "bsc", "mimic", "ebna-bic" and "ebna-k2".
+    rng : int, numpy.random.Generator or None
+        The same seed gives the same solution, whatever the number of threads.
+    settings : SolverSettings, optional
+        How long to search.
+
+    Returns
+    -------
+    Solution
+        The labels and their cost.
+    """
     check_solver(solver)
     if not isinstance(problem, LabelingProblem):
         raise InputError(f"The problem is a {type(problem).__name__}; build one with a LabelingProblem.from_ method.")

@@ -24,7 +24,18 @@ _TABLES = ("node_costs", "edges", "edge_costs"), _ARRAYS
 
 
 def read_problem(path: str | os.PathLike[str]) -> LabelingProblem:
-    """The problem in a JSON file. Its keys are the arguments of one of `LabelingProblem`'s `from_` methods."""
+    """Read a labelling problem from a JSON file.
+
+    Parameters
+    ----------
+    path : path
+        It holds one object, whose keys are the arguments of one of `LabelingProblem`'s `from_` methods. In costs,
+        `null` forbids. Graphs are in NetworkX's node-link form.
+
+    Returns
+    -------
+    LabelingProblem
+    """
     try:
         if Path(path).stat().st_size > MAX_BYTES:
             raise InputError(f"The file exceeds the limit of {MAX_BYTES // 10**6} MB; pass arrays from Python instead.")

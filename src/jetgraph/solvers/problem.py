@@ -27,9 +27,13 @@ class LabelingProblem:
     node_costs: np.ndarray = field(repr=False)
     """data × model; inf forbids."""
     alpha: float
+    """The node term's share of the cost, from 0 to 1."""
     unlabelled_cost: float
+    """inf if every node needs a label."""
     data_names: Sequence[Hashable] = field(repr=False)
+    """The keys of `Solution.mapping`."""
     model_names: Sequence[Hashable] = field(repr=False)
+    """Its values."""
     edges: np.ndarray | None = field(repr=False)
     """E×2 data nodes, directed; None for all ordered pairs."""
     weights: np.ndarray = field(repr=False)
@@ -55,7 +59,26 @@ class LabelingProblem:
     ) -> "LabelingProblem":
         """The paper's problem: an edge costs the distance between its vector and the vector between its ends' labels.
 
-        Positions have one to three coordinates, already divided by 2·d_max. Without `edges`, all n² pairs count.
+        Parameters
+        ----------
+        node_costs : (n, m) array
+            Each data node's dissimilarity to each model node; inf forbids.
+        data_positions, model_positions : (n, d) and (m, d) arrays
+            One to three coordinates, already divided by 2·d_max.
+        alpha : float
+            The node term's share of the cost, from 0 to 1.
+        edges : (E, 2) array of int, optional
+            Directed pairs of data nodes; by default all n² pairs.
+        weights : (E,) array, optional
+            Multiplies each listed edge's dissimilarity.
+        unlabelled_cost : float
+            What a node without a label costs. By default every node needs one.
+        data_names, model_names : sequence, optional
+            For `Solution.mapping`; by default the indices.
+
+        Returns
+        -------
+        LabelingProblem
         """
         shared = _checked(node_costs, alpha, unlabelled_cost, data_names, model_names, edges, weights)
         nodes, labels = shared["node_costs"].shape
@@ -80,9 +103,21 @@ class LabelingProblem:
         data_names: Names = None,
         model_names: Names = None,
     ) -> "LabelingProblem":
-        """Any edge dissimilarity: `edge_costs[e, a, b]` when edge e's first end is labelled a and its second b.
+        """A problem with any edge dissimilarity, given as tables.
 
-        One model × model table serves all edges. inf forbids a pair of labels.
+        Parameters
+        ----------
+        node_costs, alpha, weights, unlabelled_cost, data_names, model_names
+            As in `from_positions`.
+        edges : (E, 2) array of int
+            Directed pairs of data nodes.
+        edge_costs : (E, m, m) or (m, m) array
+            [e, a, b] is the cost when edge e's first end is labelled a and its second b; inf forbids. A single table
+            serves all edges.
+
+        Returns
+        -------
+        LabelingProblem
         """
         if edges is None:
             raise InputError("edge_costs need edges; list the pairs of data nodes that they belong to.")
@@ -104,12 +139,27 @@ class LabelingProblem:
         missing_edge_cost: float = np.inf,
         unlabelled_cost: float = np.inf,
     ) -> "LabelingProblem":
-        """Two NetworkX graphs. A dissimilarity takes a data and a model node's (or edge's) attribute dictionaries.
+        """A problem from two attributed graphs.
 
-        By default numeric attributes are compared by Euclidean distance, and others must be equal. A data edge whose
-        ends get two model nodes that no edge joins costs `missing_edge_cost`; one inside a model node is free.
-        With `position`, the name of a node attribute, edges are compared as in `from_positions` instead: the data
-        graph's own edges, or with `complete` all pairs.
+        Parameters
+        ----------
+        data, model : networkx.Graph
+            Both directed, or both not.
+        node_dissimilarity, edge_dissimilarity : callable, optional
+            Takes a data and a model node's (or edge's) attribute dictionaries, and returns a number. By default
+            numeric attributes are compared by Euclidean distance, and others must be equal.
+        alpha, unlabelled_cost
+            As in `from_positions`.
+        position : str, optional
+            The node attribute with coordinates. Edges are then compared as in `from_positions`.
+        complete : bool
+            With `position`: all pairs of data nodes count, and not the data graph's own edges.
+        missing_edge_cost : float
+            For a data edge whose ends get two model nodes that no edge joins. One inside a model node is free.
+
+        Returns
+        -------
+        LabelingProblem
         """
         if position is None and complete:
             raise InputError("complete=True compares edges as vectors; name the nodes' coordinates with position=.")

@@ -19,6 +19,7 @@ class SolverSettings:
     population: int = 2000
     """Genetic and estimation-of-distribution algorithms. The latter select the better half."""
     generations: int = 100
+    """Of the same algorithms."""
     expansions: int = 10_000
     """Tree searches: after this many, a run finishes its deepest leaf greedily."""
     shortlist: int = 100
