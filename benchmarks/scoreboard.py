@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,13 @@ class Scoreboard:
     path: Path | None = None
     """Where this run is saved, after each row."""
     jobs: dict = field(default_factory=dict)
-    """For each job and row: `figures`, `trials`, and the same two under `peer`."""
+    """For each job and row: `figures`, `trials`, and under `peer` its `name` and the same two."""
 
     def print(self, chosen):
         """Measures the protocols that `choose` gave."""
         print(f"## Scoreboard{', quick form' * self.quick}")
+        if self.peers:
+            print(f"\nThe peers are from OpenCV {_peers().VERSION}.")
         if self.earlier:
             print("\nThe earlier run is in brackets.")
         for name, protocols in chosen.items():
@@ -57,41 +60,68 @@ class Scoreboard:
         job = JOBS[name]
         trials = list(job.trials(self.data, protocol, self.quick))
         parallel = self.quick or job.AVERAGE is None
-        judgements = run_trials(job.prepare, job.judge, trials, parallel)
-        return {"figures": figures(job, judgements), "trials": judgements}
+        row = _row(job, run_trials(job.prepare, job.judge, trials, parallel))
+        if peer := self.peers and _peers().peer_of(name, protocol):
+            judgements = peer.revise(run_trials(peer.prepare, job.judge, trials, parallel))
+            row["peer"] = {"name": peer.name, **_row(job, judgements)}
+        return row
+
+    def _times(self, job):
+        return ["ms"] * bool(job.AVERAGE) + ["CPU ms"] * self.cpu
 
     def _formats(self, job):
-        times = ["ms"] * bool(job.AVERAGE) + ["CPU ms"] * self.cpu
-        return {one.title: one.format for one in job.COLUMNS} | dict.fromkeys(times, ".1f")
+        return {one.title: one.format for one in job.COLUMNS} | dict.fromkeys(self._times(job), ".1f")
 
     def _print_row(self, job, label, row, earlier):
         cells = [label]
         for title, form in self._formats(job).items():
             before = f" ({_text(earlier['figures'].get(title, np.nan), form)})" if earlier else ""
             cells.append(_text(row["figures"][title], form) + before)
-        cells += [""] * self.peers
+        if self.peers:
+            cells.append(self._peer_text(job, row["peer"]) if row.get("peer") else "")
         print(f"| {' | '.join(cells)} |", flush=True)
+
+    def _peer_text(self, job, peer):
+        texts = [_text(peer["figures"][one.title], one.format) for one in job.COLUMNS if one.of_peer]
+        times = [f"{peer['figures'][title]:.1f} {title}" for title in self._times(job)]
+        return f"{peer['name']} {'; '.join(texts + times)}".strip()
 
 
 def choose(data, only=(), quick=False):
     """Each job's protocols. Of the jobs, sets and variants in `only`, a row must have one of each kind named."""
-    rows = [(name, protocol) for name, job in JOBS.items() for protocol in job.protocols(data, quick)]
-    kinds = [set(JOBS), {one.set for _, one in rows}, {one.variant for _, one in rows}]
+    rows = [(name, one, _words(name, one)) for name, job in JOBS.items() for one in job.protocols(data, quick)]
+    kinds = [set().union(*words) for words in zip(*(words for _, _, words in rows), strict=True)]
     if unknown := set(only).difference(*kinds):
         raise LookupError(f"no job, set or variant is called {', '.join(sorted(unknown))}")
     chosen = {}
-    for name, one in rows:
-        words = zip((name, one.set, one.variant), kinds, strict=True)
-        if all(word in only or kind.isdisjoint(only) for word, kind in words):
-            chosen.setdefault(name, []).append(one)
+    for name, protocol, words in rows:
+        if all(own & set(only) or kind.isdisjoint(only) for own, kind in zip(words, kinds, strict=True)):
+            chosen.setdefault(name, []).append(protocol)
     if not chosen:
         raise LookupError(f"no row has all of {', '.join(only)}")
     return chosen
 
 
+def _words(job, protocol):
+    """A row's names as a job, a set and a variant. The clips are one set, and each is a set too."""
+    own, variant = {protocol.set}, {protocol.variant}
+    return ({job}, own | variant, set()) if protocol.variant == "clips" else ({job}, own, variant)
+
+
+def _peers():
+    return import_module(".peers", __package__)  # only they need OpenCV
+
+
+def _row(job, judgements):
+    return {"figures": figures(job, judgements), "trials": judgements}
+
+
 def _mean_row(job, rows):
-    """None unless every row is there."""
-    return {"figures": mean_figures(job, [row["trials"] for row in rows])} if all(rows) else None
+    """None unless every row is there, so that means are always over the same sets."""
+    if not all(rows):
+        return None
+    peer = _mean_row(job, [row.get("peer") for row in rows])
+    return {"figures": mean_figures(job, [row["trials"] for row in rows]), "peer": peer and {"name": "", **peer}}
 
 
 def _text(value, form):

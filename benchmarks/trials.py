@@ -66,6 +66,13 @@ def sample(items, count, seed=0):
     return [items[n] for n in sorted(np.random.RandomState(seed).permutation(len(items))[:count])]
 
 
+def overlap(box, other):
+    """Intersection over union of two boxes."""
+    low, high = np.maximum(box[:2], other[:2]), np.minimum(np.add(box[:2], box[2:]), np.add(other[:2], other[2:]))
+    shared = np.prod(np.maximum(high - low, 0))
+    return float(shared / (box[2] * box[3] + other[2] * other[3] - shared))
+
+
 def column(judgements, key):
     """One value of every judgement, with lists joined."""
     return np.concatenate([np.ravel(judgement[key]) for judgement in judgements])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 from skimage import data
 
+from benchmarks.trials import overlap as overlap
 from jetgraph.pictures import load_grey
 from jetgraph.warp import similarity_matrix, transform_points
 
@@ -162,10 +163,3 @@ def write_video(path, frames, codec="libx264", layout="yuv420p", turn=None, soun
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), source)))
         container.mux(stream.encode())
     return path
-
-
-def overlap(box, other):
-    """Intersection over union."""
-    low, high = np.maximum(box[:2], other[:2]), np.minimum(np.add(box[:2], box[2:]), np.add(other[:2], other[2:]))
-    shared = np.prod(np.maximum(high - low, 0))
-    return float(shared / (box[2] * box[3] + other[2] * other[3] - shared))

@@ -11,4 +11,5 @@ Each module has:
 
 from . import finding, identity, landmarks, parts, strangers, tracking
 
-JOBS = {job.__name__.rpartition(".")[2]: job for job in (identity, strangers, finding, landmarks, parts, tracking)}
+# Strangers come last, since they take as long as the rest.
+JOBS = {job.__name__.rpartition(".")[2]: job for job in (identity, finding, landmarks, parts, tracking, strangers)}

@@ -1,5 +1,7 @@
 """Consecutive groups of subjects are enrolled, and everybody is a probe. The truth is a name, or None."""
 
+import numpy as np
+
 from ..identity_sets import SETS, named_examples, rounds
 from ..part_sets import picture_paths
 from ..trials import Column, Protocol, Trial, percent, read_picture, sample
@@ -9,6 +11,7 @@ from .identity import prepare as prepare
 SIZES = (1, 3, 10, 20)
 INDIVIDUALS = ("wings", "snails", "heliconius")  # every picture shows another one
 QUICK_GROUPS, QUICK_KNOWN, QUICK_STRANGERS = 10, 40, 60  # for each size
+PEER_STRANGERS = 0.01  # the share of them that a peer's threshold lets through
 AVERAGE = None
 
 
@@ -54,6 +57,16 @@ def _probes(examples, enrolled, pictures):
         if file not in files:
             name = f"{len(files)} from {files[0]} > {file}"
             yield Trial(name, examples, picture, subject if subject in members else None)
+
+
+def with_best_thresholds(row):
+    """A peer's judgements if it named nobody below a score, chosen for each size on these very strangers."""
+    limits = {}
+    for size in {one["entries"] for one in row}:
+        scores = [one["score"] for one in row if one["stranger"] and one["entries"] == size]
+        limits[size] = np.quantile(scores, 1 - PEER_STRANGERS, method="inverted_cdf") if scores else -np.inf
+    unnamed = {"named_rightly": False, "named_wrongly": False}
+    return [one if one["score"] > limits[one["entries"]] else one | unnamed for one in row]
 
 
 def _by_size(key, stranger):

@@ -8,7 +8,7 @@ import numpy as np
 
 import jetgraph as jg
 
-from ..trials import RELIABLE, Column, Protocol, Trial, column, percent, read_picture
+from ..trials import RELIABLE, Column, Protocol, Trial, column, overlap, percent, read_picture
 
 QUICK_FRAMES = 150  # the first ones, since skipping frames would change the motion
 OFF = 0.1  # an IoU
@@ -35,13 +35,6 @@ def trials(data, protocol, quick=False):
 def prepare(trial):
     model = jg.Model(jg.Example(trial.picture[0], box=trial.truth[0]))
     return lambda frames: list(model.track(frames, **trial.options))
-
-
-def overlap(box, other):
-    """Intersection over union."""
-    low, high = np.maximum(box[:2], other[:2]), np.minimum(np.add(box[:2], box[2:]), np.add(other[:2], other[2:]))
-    shared = np.prod(np.maximum(high - low, 0))
-    return float(shared / (box[2] * box[3] + other[2] * other[3] - shared))
 
 
 def judge(matches, trial):

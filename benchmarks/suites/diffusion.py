@@ -10,7 +10,7 @@ from skimage.filters import difference_of_gaussians
 import jetgraph as jg
 from benchmarks.harness import Row, time_row, timed
 from benchmarks.identity_sets import rounds
-from benchmarks.lbph import Lbph
+from benchmarks.peers.lbph import Lbph
 
 SCALES = (0.7, 0.8, 0.9, 1.1, 1.25, 1.4)
 SMALLER = 0.7

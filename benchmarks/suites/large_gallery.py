@@ -12,8 +12,8 @@ import jetgraph as jg
 
 from ..harness import Row, run_process, time_row, timed
 from ..identity_sets import gallery_of, rounds
-from ..lbph import Lbph
 from ..padding import padding
+from ..peers.lbph import Lbph
 
 # Prints the median time of a probe. The first is left out, since it opens the gallery.
 PROBING = """

@@ -1,17 +1,18 @@
-"""Tracking on david beside CSRT, and on planted videos beside pyramidal Lucas-Kanade."""
+"""What the scoreboard's tracking leaves out: the wavelet network, and planted videos with landmarks or a cover."""
 
-import csv
 import statistics
 import time
 from itertools import pairwise
 
 import cv2
 import numpy as np
-from PIL import Image
 
 import jetgraph as jg
 from benchmarks.harness import Row, time_row
-from tests.videos import OBJECTS, Stage, affine_video, bending_video, covered_video, overlap
+from benchmarks.jobs import tracking
+from benchmarks.peers import csrt
+from benchmarks.trials import Protocol, overlap
+from tests.videos import OBJECTS, Stage, affine_video, bending_video, covered_video
 
 COVERS = ("gravel", "coins", "brick", "astronaut", "grass")
 HIDDEN = range(10, 30)
@@ -27,15 +28,6 @@ def clocked(results):
     return values, times
 
 
-def csrt(frames, box):
-    tracker = cv2.TrackerCSRT.create()
-    tracker.init(frames[0], tuple(round(value) for value in box))
-    yield box
-    for frame in frames[1:]:
-        found, box = tracker.update(frame)
-        yield box if found else None
-
-
 def lucas_kanade(frames, points):
     points = points.astype(np.float32)
     yield points
@@ -48,24 +40,19 @@ def boxes(matches):
     return (match.box if match.found else None for match in matches)
 
 
-def mean_overlap(found, truth):
-    return np.mean([0 if box is None else overlap(box, true) for box, true in zip(found, truth, strict=True)])
+def is_on(box, true):
+    return box is not None and overlap(box, true) > 0.5
 
 
-def david(folder):
-    with (folder / "boxes.csv").open() as file:
-        rows = sorted(list(csv.reader(file))[1:])
-    frames = [np.array(Image.open(folder / row[0]).convert("RGB")) for row in rows]
-    truth = np.array([row[1:] for row in rows], float)
-    model = jg.Model(jg.Example(frames[0], box=truth[0]))
-    list(model.track([*frames[:2], frames[0][::-1]]))  # warms up the search too
-    ours, our_times = clocked(boxes(model.track(frames)))
-    theirs, their_times = clocked(csrt([frame[..., ::-1].copy() for frame in frames], truth[0]))
-    yield Row("david, mean IoU", f"{mean_overlap(ours, truth):.3f}", f"CSRT {mean_overlap(theirs, truth):.3f}")
-    for name, average in ("median", statistics.median), ("mean", statistics.mean):
-        yield time_row(f"david, {name} time a frame", average(our_times), "CSRT", average(their_times))
-    network = list(boxes(model.track(frames, method="wavelet-network")))
-    yield Row("david, wavelet network, mean IoU", f"{mean_overlap(network, truth):.3f} (lost in {network.count(None)})")
+def david(data):
+    (trial,) = tracking.trials(data, Protocol("david"))
+    frames, box = trial.picture, trial.truth[0]
+    model = jg.Model(jg.Example(frames[0], box=box))
+    ours, theirs = (statistics.median(clocked(run)[1]) for run in (model.track(frames), csrt.track(frames, box)))
+    yield time_row("david, median time a frame", ours, "CSRT", theirs)
+    network = tracking.judge(list(model.track(frames, method="wavelet-network")), trial)
+    lost = network["found"].count(False)
+    yield Row("david, wavelet network, mean IoU", f"{np.mean(network['iou']):.3f} (lost in {lost})")
 
 
 def planted_affine():
@@ -102,9 +89,9 @@ def planted_cover():
         frames, box = covered_video(Stage(name), cover, HIDDEN)
         ours = list(boxes(jg.Model(jg.Example(frames[0], box=Stage(name).box)).track(frames)))
         lost.append(first(ours[time] is None for time in HIDDEN))
-        found.append(first(mean_overlap([one], [box]) > 0.5 for one in ours[HIDDEN.stop :]))
+        found.append(first(is_on(one, box) for one in ours[HIDDEN.stop :]))
         false += sum(ours[time] is not None for time in HIDDEN)
-        recovered += mean_overlap(list(csrt(frames, Stage(name).box))[-1:], [box]) > 0.5
+        recovered += is_on(list(csrt.track(frames, Stage(name).box))[-1], box)
     yield Row("Covered for 20 frames: lost in frame, at worst", f"{max(lost)}; {false} covered frames called found")
     yield Row(
         "Back somewhere else: found in frame, at worst", f"{max(found)}", f"CSRT finds {recovered} of {len(found)}"
@@ -121,7 +108,7 @@ def in_pixels(errors):
 
 
 def run(data):
-    yield from david(data / "david")
+    yield from david(data)
     yield from planted_affine()
     yield from planted_deformation()
     yield from planted_cover()
