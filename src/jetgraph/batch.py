@@ -1,12 +1,9 @@
 """A job over many pictures: in order, with flat memory, going on after a failure and after an interruption."""
 
-import json
 import math
 import os
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,15 +12,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from .errors import InputError
-from .files import PathLike, write_bytes, write_error
+from .files import PathLike
+from .journal import Journal, Record, discard_outputs
 from .pictures import UNNAMED, find_pictures, load_pixels, picture_header
-from .pictures.planes import chosen_plane, in_chosen_plane
-from .pictures.saving import is_our_output
+from .pictures.planes import in_chosen_plane
 from .runtime.parallel import imap, parallel_map
 from .runtime.processes import spread
 
 Value = TypeVar("Value")
-Record = dict[str, Any]
 
 # About 3 GB. Without a bound, a folder of scans would fill the memory of a machine with many cores.
 PIXELS_AT_ONCE = 200_000_000
@@ -126,15 +122,6 @@ def _when_there_is_room(function: Callable[[Path], Value], picture: Path) -> Val
             _room.notify_all()
 
 
-def file_state(path: PathLike) -> list[object]:
-    """What changes when a file is replaced or edited."""
-    try:
-        status = Path(path).stat()
-    except (OSError, ValueError):
-        return [os.fspath(path)]
-    return [str(Path(path).absolute()), status.st_size, status.st_mtime_ns]
-
-
 def plain(value: Any) -> Any:
     """A value as JSON holds it: arrays as lists, paths as text, and null for NaN."""
     if isinstance(value, np.ndarray | np.generic):
@@ -148,100 +135,21 @@ def plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-class Journal:
-    """The results so far, one line a picture, so that a run that was killed can go on.
-
-    Its first line holds the run's settings. A picture's files are listed before they are written, and its records
-    after. A line does not count if it was cut short, or if its picture or the stem of its outputs has changed.
-    """
-
-    def __init__(self, path: Path, settings: object, stems: Mapping[Path, str], resume: bool) -> None:
-        self.path, self._settings = path, json.dumps(plain([settings, chosen_plane()]), sort_keys=True).encode() + b"\n"
-        self._stems = {str(picture.absolute()): stem for picture, stem in stems.items()}
-        self._places: dict[str, int] = {}
-        self._files: dict[str, set[Path]] = defaultdict(set)
-        self.is_resumed = resume and path.is_file()
-        if not self.is_resumed:
-            return
-        with path.open("rb") as file:
-            if file.readline() != self._settings:
-                raise InputError(
-                    f"{path}: the interrupted run had other examples or options; use the same, or leave out --resume."
-                )
-            place = file.tell()
-            for line in file:
-                with suppress(ValueError, LookupError, TypeError):
-                    self._read(json.loads(line), place)
-                place += len(line)
-
-    @property
-    def files(self) -> set[Path]:
-        """The absolute paths that the interrupted run wrote."""
-        return set().union(*self._files.values())
-
-    def __contains__(self, picture: Path) -> bool:
-        return str(picture.absolute()) in self._places
-
-    def records(self, picture: Path) -> list[Record]:
-        with self.path.open("rb") as file:
-            file.seek(self._places[str(picture.absolute())])
-            return json.loads(file.readline())["records"]
-
-    def start(self) -> None:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            if not self.is_resumed:
-                self.path.unlink(missing_ok=True)
-        except OSError as error:
-            raise write_error(self.path, error) from error
-        self._append(b"\n" if self.is_resumed else self._settings)
-        # A picture that is done again may get another stem, and its old one may go to another picture.
-        discard_outputs(file for key in self._stems.keys() - self._places.keys() for file in self._files.get(key, ()))
-
-    def add(self, picture: Path, records: list[Record], files: Mapping[Path, bytes] = {}) -> None:
-        """Write a picture's files, and note it as done."""
-        entry = {"picture": file_state(picture), "files": [str(file.absolute()) for file in files]}
-        if files:
-            self._append(json.dumps(entry).encode() + b"\n")
-        _write_all(files)
-        done = {"stem": self._stems[str(picture.absolute())], "records": records}
-        self._append(json.dumps(entry | done).encode() + b"\n")
-
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
-
-    def _read(self, entry: Record, place: int) -> None:
-        picture = entry["picture"][0]
-        self._files[picture].update(map(Path, entry["files"]))
-        self._places.pop(picture, None)
-        is_same = entry["picture"] == file_state(picture) and entry["stem"] == self._stems[picture]
-        if is_same and all(map(os.path.exists, entry["files"])):
-            self._places[picture] = place
-
-    def _append(self, line: bytes) -> None:
-        try:
-            with open(self.path, "ab", opener=partial(os.open, mode=0o600)) as file:  # it may hold people's names
-                file.write(line)
-        except OSError as error:
-            raise write_error(self.path, error) from error
-
-
 def run_job(
     job: Callable[[np.ndarray], Output],
     stems: Mapping[Path, str],
     earlier: Mapping[str, Iterable[Path]],
-    journal: Journal | None,
+    journal: Journal,
     client: Any,
 ) -> Iterator[Outcome[list[Record]]]:
     """Run `job` on each picture's pixels, write its files, and yield its records with the key `image` added.
 
     `earlier` lists by stem what another run may have written. Of that, only what is written anew stays.
     """
-    if journal:
-        journal.start()
-    fresh = outcomes(partial(_run_one, job), [picture for picture in stems if picture not in (journal or ())], client)
+    journal.start()
+    fresh = outcomes(partial(_run_one, job), [picture for picture in stems if picture not in journal], client)
     for picture, stem in stems.items():
-        if journal and picture in journal:
+        if picture in journal:
             records = journal.records(picture)
         else:
             outcome = next(fresh)
@@ -251,26 +159,8 @@ def run_job(
             if outcome.error:
                 yield Outcome(picture, error=outcome.error)
                 continue
-            records = output.records
-            if journal:
-                journal.add(picture, records, files)
-            else:
-                _write_all(files)
+            journal.add(picture, records := output.records, files)
         yield Outcome(picture, [{"image": str(picture), **record} for record in records])
-
-
-def discard_outputs(files: Iterable[Path]) -> None:
-    """Remove those of these files that are pictures which jetgraph wrote."""
-    for file in filter(is_our_output, files):
-        try:
-            file.unlink()
-        except OSError as error:
-            raise write_error(file, error) from error
-
-
-def _write_all(files: Mapping[Path, bytes]) -> None:
-    for file, contents in files.items():
-        write_bytes(file, contents)
 
 
 def _run_one(job: Callable[[np.ndarray], Output], picture: Path) -> Output:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from jetgraph import Model, read_examples
-from jetgraph.batch import Journal
+from jetgraph.journal import Journal
 from tests.cli.running import run
 from tests.samples import portrait, save
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from jetgraph import batch
+from jetgraph import journal
 from jetgraph.pictures import load_parts
 from tests.cli.running import run
 from tests.regions.scenes import cell, least_iou
@@ -83,13 +83,13 @@ def test_where_nothing_is_found_areas_are_empty_and_the_mask_is_kept_apart(folde
 
 @pytest.mark.parametrize("stop_at", [3, 4], ids=["between two files", "between two pictures"])
 def test_a_namesake_that_is_added_before_resuming_gets_its_own_mask(folder, monkeypatch, stop_at):
-    def write(file, contents, original=batch.write_bytes):
+    def write(file, contents, original=journal.write_bytes):
         if next(calls) == stop_at:
             raise KeyboardInterrupt
         original(file, contents)
 
     calls = itertools.count()
-    monkeypatch.setattr(batch, "write_bytes", write)
+    monkeypatch.setattr(journal, "write_bytes", write)
     (folder / "pics").mkdir()
     (folder / "new").rename(folder / "pics/a")
     save(folder / "pics/c.png", cell()[0])

@@ -14,7 +14,7 @@ import tifffile
 
 import jetgraph as jg
 from jetgraph import comparison
-from jetgraph.batch import Journal
+from jetgraph.journal import Journal
 from tests.cli.running import run
 from tests.samples import other, portrait, save
 

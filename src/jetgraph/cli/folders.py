@@ -16,7 +16,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from ..files import check_outputs, output_stems
+from ..files import check_outputs, output_stems, same_file
 from ..runtime.claims import claimed, side_file
 from . import options
 from .printing import Column, Printer, complain, counted, note, progress, text_column
@@ -24,7 +24,8 @@ from .printing import Column, Printer, complain, counted, note, progress, text_c
 if TYPE_CHECKING:
     import numpy as np
 
-    from ..batch import Journal, Output, Record
+    from ..batch import Output
+    from ..journal import Journal, Record
     from ..report.page import Page
 
 SOME_FAILED = 1
@@ -50,7 +51,7 @@ def named_pictures(paths: Iterable[Path]) -> dict[Path, str]:
             if folders or not any(map(str.isdigit, picture.stem)):
                 continue
             # ann/1.jpg and bob/1.jpg are two subjects, and must not merge into one called 1.
-            if (first := numbered.setdefault(picture.stem, picture)).parent.resolve() != picture.parent.resolve():
+            if not same_file((first := numbered.setdefault(picture.stem, picture)).parent, picture.parent):
                 raise InputError(
                     f"{first} and {picture} would both be called {picture.stem!r}; give the folder above theirs, "
                     "which names them after their folders, or enrol each subject with --name."
@@ -73,7 +74,7 @@ class FolderRun:
     stems: dict[Path, str] = field(default_factory=dict)
     """Each picture, with the unique name of its outputs."""
     failures: int = 0
-    journal: "Journal | None" = None
+    journal: "Journal" = field(init=False)
     _earlier: dict[str, list[Path]] = field(default_factory=dict)
     _held: ExitStack = field(default_factory=ExitStack)
 
@@ -96,7 +97,9 @@ class FolderRun:
         `per_picture` the (folder, suffix) of those that its job may return. `further` has the stem and path of
         existing files that the job may also return, under numbered suffixes.
         """
-        from ..batch import Journal, file_state
+        from ..batch import plain
+        from ..journal import Journal, file_state
+        from ..pictures.planes import chosen_plane
         from ..pictures.saving import is_our_output
 
         if self.report and self.report.suffix.lower() not in (".html", ".htm"):
@@ -113,12 +116,13 @@ class FolderRun:
         places = [place for place in (output, *folders, self.report) if place]
         self._held.enter_context(claimed(places, set(files)))
         settings = {**self.settings, "inputs": list(map(file_state, inputs)), "version": __version__}
+        path = None
         if len(self.stems) > 1:
             path = side_file(places[0], places[0] in files, ".resume") if places else self._cached_journal(settings)
-            self.journal = Journal(path, settings, self.stems, self.resume) if path else None
-        if self.resume and not (self.journal and self.journal.is_resumed):
+        self.journal = Journal(path, plain([dict(sorted(settings.items())), chosen_plane()]), self.stems, self.resume)
+        if self.resume and not self.journal.is_resumed:
             note("There is no interrupted run to resume; starting from the first picture.")
-        ours = set(filter(is_our_output, self.journal.files)) if self.journal else set()
+        ours = set(filter(is_our_output, self.journal.writers))
         check_outputs([file for file in files if file.absolute() not in ours], (), self.force)
 
     def records(
@@ -182,10 +186,11 @@ class FolderRun:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        is_noted = hasattr(self, "journal") and self.journal.path
         with self._held:
             if kind is KeyboardInterrupt:
-                note("Interrupted. Run the same command with --resume to go on." if self.journal else "Interrupted.")
-            elif self.journal and kind in (None, BrokenPipeError):  # as when piped into head: nobody will resume
+                note("Interrupted. Run the same command with --resume to go on." if is_noted else "Interrupted.")
+            elif is_noted and kind in (None, BrokenPipeError):  # as when piped into head: nobody will resume
                 self.journal.discard()
 
 

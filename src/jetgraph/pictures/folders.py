@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import canonical_path
 from .saving import is_our_output
 
 SUFFIXES = frozenset(
@@ -84,7 +85,7 @@ def find_pictures(
             pictures = _without(pictures, _is_unread, "in a format that is not read", on_skip)
             pictures = _without(pictures, is_our_output, "that jetgraph wrote", on_skip)
         for picture in pictures:
-            found.setdefault(Path(os.path.realpath(picture.parent), picture.name), picture)
+            found.setdefault(canonical_path(picture), picture)
     return list(found.values())
 
 

@@ -14,8 +14,8 @@ from ..printing import Column, Printer, progress, text_column
 if TYPE_CHECKING:
     import numpy as np
 
-    from ...batch import Journal
     from ...comparison import Measure
+    from ...journal import Journal
 
 
 @partial(folder_command, draws=False)
@@ -52,24 +52,22 @@ def command(
     _print_nearest(names, scores, chosen.is_distance, run.as_json)
 
 
-def _scores(measure: "Measure", pictures: list[Path], journal: "Journal | None", client: Any) -> "np.ndarray":
+def _scores(measure: "Measure", pictures: list[Path], journal: "Journal", client: Any) -> "np.ndarray":
     import numpy as np
 
     from ...comparison import score_rows, symmetric
 
     scores, fresh = np.empty((len(pictures), len(pictures)), np.float32), []
     for index, picture in enumerate(pictures):
-        kept = base64.b64decode(journal.records(picture)[0]["row"]) if journal and picture in journal else b""
+        kept = base64.b64decode(journal.records(picture)[0]["row"]) if picture in journal else b""
         if len(kept) == scores[index].nbytes:
             scores[index] = np.frombuffer(kept, np.float32)
         else:
             fresh.append(index)
-    if journal:
-        journal.start()
+    journal.start()
     for index, row in progress(score_rows(measure, fresh, client), len(fresh), "Comparing"):
         scores[index] = row
-        if journal:
-            journal.add(pictures[index], [{"row": base64.b64encode(row.tobytes()).decode()}])
+        journal.add(pictures[index], [{"row": base64.b64encode(row.tobytes()).decode()}])
     return symmetric(scores)
 
 

@@ -147,8 +147,8 @@ class Outputs:
         self, model: "Model", first: "Frame", rest: "Iterator[Frame]", method: str, labelling: str | None
     ) -> Generator[dict[str, Any], None, None]:
         """Track, write, and yield what is printed. Tables and the overlay appear once the last frame is done."""
-        from ...batch import discard_outputs
         from ...formats.tracks import landmark_table, pose_table
+        from ...journal import discard_outputs
         from ...pictures import write_parts
         from ...report import show
         from ...tracking.video import video_writer
