@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import jetgraph as jg
-from jetgraph.report.overlays import BAD, GOOD
+from jetgraph.report import lettering
+from jetgraph.report.overlays import BAD, DOUBTFUL, GOOD
 
 GREY = np.full((100, 200), 90, np.uint8)
 
@@ -32,8 +33,48 @@ def test_landmarks_lie_where_they_are_in_the_colour_of_their_confidence(size):
     assert [colour_at(image, *point) for point in ((60, 50), (140, 70), (100, 60))] == [GOOD, BAD, (90, 90, 90)]
 
 
-def test_a_guess_is_drawn_without_points():
-    assert colour_at(jg.show(replace(MATCH, found=False)), 60, 50) == (90, 90, 90)
+def has(image, colour):
+    return bool((np.asarray(image) == colour).all(axis=2).any())
+
+
+def test_a_guess_is_drawn_in_red_with_hollow_points():
+    image = jg.show(replace(MATCH, found=False))
+    assert colour_at(image, 60, 50) == (90, 90, 90) and not has(image, GOOD)
+    assert np.ptp(np.asarray(image)[115:127, 140:152, 0]) > 100 and has(image.crop((0, 60, 480, 240)), BAD)
+
+
+def test_a_doubtful_result_is_never_in_the_sure_colour():
+    sure = jg.Match(True, 0.9, 0.9, MATCH.warp, MATCH.example_box, GREY)
+    doubtful = replace(sure, reliability=0.49, example_box=(10, 40, 20, 20))
+    for result in doubtful, [doubtful, doubtful], jg.Labeling(np.zeros(GREY.shape, int), doubtful):
+        assert has(jg.show(result), DOUBTFUL) and not has(jg.show(result), GOOD)
+    assert all(has(jg.show([sure, doubtful]), colour) for colour in (GOOD, DOUBTFUL))
+
+
+def test_among_many_points_the_doubtful_ones_are_named():
+    points = np.column_stack([np.linspace(20, 180, 40), np.full(40, 70)])
+    many = replace(MATCH, landmarks=points, confidence=np.where(np.arange(40) == 7, 0.3, 0.9))
+
+    def drawn(renamed):
+        return np.asarray(jg.show(replace(many, landmark_names=tuple("xo"[n == renamed] for n in range(40)))))
+
+    assert (drawn(7) != drawn(None)).any() and (drawn(8) == drawn(None)).all()
+
+
+@pytest.mark.parametrize("has_fonts", [True, False])
+def test_names_in_any_script_stay_apart(monkeypatch, has_fonts):
+    if not has_fonts:
+        monkeypatch.setattr(lettering, "SYSTEM_FONTS", ())
+    monkeypatch.setattr(lettering, "_font_for", lettering._font_for.__wrapped__)
+    names = "Zoe", "Zoë", "Аня", "Оля", "翅", "脚", "?", "\n", "\udcff", "Zoe\u0308"
+    drawn = [jg.show(jg.Answer("recognized", name, [(name, 0.9)]), GREY).tobytes() for name in names]
+    assert len(set(drawn)) == len(names) - 1 and drawn[1] == drawn[-1]
+
+
+def test_letters_come_from_the_system_s_fonts():
+    if not lettering._is_installed("DejaVuSans.ttf"):
+        pytest.skip("install the DejaVu fonts")
+    assert [piece for piece, _ in lettering.lettered("Аня ø", 14)] == ["Аня ø"]
 
 
 def test_parts_are_tinted_on_a_picture_of_any_depth():
@@ -42,6 +83,7 @@ def test_parts_are_tinted_on_a_picture_of_any_depth():
     red, green, _ = colour_at(image, 120, 70)
     assert red > 150 and green < 60
     assert colour_at(image, 20, 70) == (90, 90, 90)
+    assert has(image.crop((0, 0, 40, 40)), (255, 0, 0))  # the key, though the part has no name
 
 
 def test_every_kind_of_result_leaves_a_mark():

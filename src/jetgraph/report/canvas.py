@@ -1,12 +1,10 @@
 """A picture at a size for viewing, with smooth marks drawn in the picture's own coordinates."""
 
-import unicodedata
-from functools import cache
-
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from ..pictures import brightness_range, load_colour
+from .lettering import lettered
 
 Colour = tuple[int, ...]
 
@@ -20,11 +18,6 @@ REFERENCE_SIDE = 640
 SMALL_SIDE = 320
 
 SHADOW = (0, 0, 0, 150)
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
 
 
 def viewable(pixels: np.ndarray, size: tuple[int, int]) -> Image.Image:
@@ -47,6 +40,7 @@ class Canvas:
         self._zoom = np.divide(self._marks.size, (width, height))
         self._unit = OVERSAMPLING * (max(side, SMALL_SIDE) / REFERENCE_SIDE) ** 0.5
         self._has_room = side >= SMALL_SIDE
+        self._captions = 0
 
     def line(self, points: np.ndarray, colour: Colour, width: float) -> None:
         """A line through N×2 points, broken where one is missing."""
@@ -55,25 +49,26 @@ class Canvas:
             if len(run := run[~np.isnan(run[:, 0])]) > 1:
                 self._draw.line(run.ravel().tolist(), colour, max(1, round(width * self._unit)), "curve")
 
-    def dot(self, point: np.ndarray, colour: Colour, radius: float) -> None:
+    def dot(self, point: np.ndarray, colour: Colour, radius: float, is_hollow: bool = False) -> None:
         [place], reach = self._places(point), radius * self._unit
         if not np.isnan(place[0]):
-            self._draw.ellipse([*(place - reach), *(place + reach)], colour)
+            box = [*(place - reach), *(place + reach)]
+            self._draw.ellipse(box, None if is_hollow else colour, colour, round(1.5 * self._unit))
 
     def label(self, point: np.ndarray, text: str) -> None:
-        [place], font = self._places(point), _font(round(11 * self._unit))
+        [place] = self._places(point)
         if self._has_room and not np.isnan(place[0]):
-            x, y = place + np.array([4, -15]) * self._unit
-            self._draw.text((x, y), _one_line(text), "white", font, stroke_width=round(self._unit), stroke_fill=SHADOW)
+            self._write(*(place + np.array([4, -4]) * self._unit), text, 11, round(self._unit))
 
-    def caption(self, text: str, colour: Colour, row: int = 0) -> None:
-        """A line of text with a swatch, at the top left."""
-        text, font, unit = _one_line(text), _font(round(14 * self._unit)), self._unit
-        left, top = 6 * unit, (6 + 25 * row) * unit
-        right = left + 28 * unit + self._draw.textlength(text, font)
+    def caption(self, text: str, colour: Colour) -> None:
+        """A line of text with a swatch, at the top left, below the earlier ones."""
+        unit = self._unit
+        left, top = 6 * unit, (6 + 25 * self._captions) * unit
+        right = left + 28 * unit + sum(font.getlength(piece) for piece, font in lettered(text, round(14 * unit)))
         self._draw.rounded_rectangle((left, top, right, top + 22 * unit), 4 * unit, (0, 0, 0, 185))
         self._draw.ellipse((left + 7 * unit, top + 7 * unit, left + 15 * unit, top + 15 * unit), colour)
-        self._draw.text((left + 21 * unit, top + 3 * unit), text, "white", font)
+        self._write(left + 21 * unit, top + 16 * unit, text, 14)
+        self._captions += 1
 
     def finish(self) -> Image.Image:
         if area := self._marks.getbbox():
@@ -83,12 +78,11 @@ class Canvas:
             self.picture.paste(marks, (left, top), marks)
         return self.picture
 
+    def _write(self, x: float, baseline: float, text: str, size: int, stroke: int = 0) -> None:
+        for piece, font in lettered(text, round(size * self._unit)):
+            self._draw.text((x, baseline), piece, "white", font, "ls", stroke_width=stroke, stroke_fill=SHADOW)
+            x += font.getlength(piece)
+
     def _places(self, points: np.ndarray) -> np.ndarray:
         # A wild guess far off the canvas would take Pillow long to draw.
         return ((np.reshape(points, (-1, 2)) + 0.5) * self._zoom - 0.5).clip(-(10**5), 10**5)
-
-
-def _one_line(text: str) -> str:
-    """Pillow's own font has little beyond ASCII, so accents are dropped and other signs become question marks."""
-    letters = (letter for letter in unicodedata.normalize("NFKD", text[:80]) if not unicodedata.combining(letter))
-    return "".join(letter if " " <= letter <= "~" or letter == "°" else "?" for letter in letters)

@@ -1,16 +1,18 @@
-"""What a report says about one picture, from the records that its command printed."""
+"""What a report says about one picture, from the records that its command printed. Tables take their remarks here."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..results import RELIABLE
+from ..results import RELIABLE, UNLABELLED
 
 Record = dict[str, Any]
 Level = Literal["failed", "doubtful", "absent", "good"]
 
 # A card names this many doubtful landmarks at most.
 DOUBTFUL_SHOWN = 6
+DOUBTFUL_POINTS = "doubtful points"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,24 @@ class Card:
     facts: Sequence[tuple[str, str]] = ()
     ranking: Sequence[tuple[str, float]] = ()
     message: str = ""
+    areas: Sequence[tuple[int, str, str]] = ()
+    """Each part's number, name and area."""
+
+
+def figure(reliability: float) -> str:
+    """Rounded down, so that nothing doubtful reads as 0.50."""
+    return f"{math.floor(100 * reliability + 1e-9) / 100:.2f}"
+
+
+def part_name(part: int, names: Mapping[int, str]) -> str:
+    return names.get(part, "unlabelled" if part == UNLABELLED else f"part {part}")
+
+
+def remark(record: Record) -> str:
+    """A table's last word on a match: "check" stands where the report has it."""
+    card = result_card([record])
+    words = [card.verdict] * (card.verdict not in ("found", "not found"))
+    return "; ".join(words + [f"{name}: {value}" for name, value in card.facts if name == DOUBTFUL_POINTS])
 
 
 def failure_card(image: str, message: str) -> Card:
@@ -41,7 +61,7 @@ def _answer_card(record: Record) -> Card:
     reliability = record["match"]["reliability"]
     if record["status"] == "uncertain":
         return Card(image, "doubtful", "uncertain", (0, reliability), ranking=ranking)
-    return Card(image, "good", record["name"], (2, reliability), [("reliability", f"{reliability:.2f}")], ranking)
+    return Card(image, "good", record["name"], (2, reliability), [("reliability", figure(reliability))], ranking)
 
 
 def _match_card(records: Sequence[Record]) -> Card:
@@ -49,25 +69,28 @@ def _match_card(records: Sequence[Record]) -> Card:
     if first.get("manual"):
         return Card(first["image"], "good", "your own marks", (2, 0.0))
     if not found:
-        best = [("best score", f"{first['score']:.3f}")] if first.get("score") is not None else []
-        return Card(first["image"], "absent", "not found", (0, first.get("reliability", 0.0)), best)
+        guess = [("best score", f"{first['score']:.3f}"), ("its pose", _pose(first))] if "corners" in first else []
+        return Card(first["image"], "absent", "not found", (0, first.get("reliability", 0.0)), guess)
     reliability = min(record["reliability"] for record in found)
-    facts = [("lowest reliability" if len(found) > 1 else "reliability", f"{reliability:.2f}")]
+    facts = [("lowest reliability" if len(found) > 1 else "reliability", figure(reliability))]
     if len(found) == 1:
-        pose = f"{first['scale']:.2f}×, {first['angle']:z.0f}°{', mirrored' * first['mirrored']}"
-        facts += [("score", f"{first['score']:.3f}"), ("pose", pose), *_doubtful_landmarks(first), *_areas(first)]
+        facts += [("score", f"{first['score']:.3f}"), ("pose", _pose(first)), *_doubtful_landmarks(first)]
     level: Level = "good" if reliability >= RELIABLE else "doubtful"
     verdict = f"{len(found)} found" if len(found) > 1 else "found" if level == "good" else "check"
-    return Card(first["image"], level, verdict, (1, reliability), facts)
+    return Card(first["image"], level, verdict, (1, reliability), facts, areas=_areas(first))
+
+
+def _pose(record: Record) -> str:
+    return f"{record['scale']:.2f}×, {record['angle']:z.0f}°{', mirrored' * record['mirrored']}"
 
 
 def _doubtful_landmarks(record: Record) -> list[tuple[str, str]]:
     trusts = zip(record.get("confidence", ()), record.get("landmark_names", ()), strict=True)
     names = [name for _, name in sorted(pair for pair in trusts if pair[0] is not None and pair[0] < RELIABLE)]
     more = f" and {len(names) - DOUBTFUL_SHOWN} more" if len(names) > DOUBTFUL_SHOWN else ""
-    return [("doubtful points", ", ".join(names[:DOUBTFUL_SHOWN]) + more)] if names else []
+    return [(DOUBTFUL_POINTS, ", ".join(names[:DOUBTFUL_SHOWN]) + more)] if names else []
 
 
-def _areas(record: Record) -> list[tuple[str, str]]:
-    names = {"-1": "unlabelled", **record.get("part_names", {})}
-    return [(names.get(part, f"part {part}"), f"{area:,} px") for part, area in record.get("areas", {}).items()]
+def _areas(record: Record) -> list[tuple[int, str, str]]:
+    names = {int(part): name for part, name in record.get("part_names", {}).items()}
+    return [(int(part), part_name(int(part), names), f"{area:,} px") for part, area in record.get("areas", {}).items()]

@@ -9,8 +9,9 @@ from PIL import Image
 from ..errors import InputError
 from ..example import Example, box_corners
 from ..pictures import Picture, load_pixels, part_colour
-from ..results import Answer, Labeling, Match
+from ..results import RELIABLE, Answer, Labeling, Match
 from .canvas import SHADOW, Canvas, Colour
+from .cards import figure, part_name
 
 if TYPE_CHECKING:
     from ..solvers import Solution
@@ -22,7 +23,7 @@ STATUS_COLOURS = {"recognized": GOOD, "uncertain": DOUBTFUL, "unknown": BAD}
 # An overlay's longer side: small pictures are enlarged so that marks do not hide them, large ones reduced.
 SIDES = (480, 1280)
 
-# With more landmarks than this, names would cover the picture.
+# With more landmarks than this, names would cover the picture, so only the most doubtful get theirs.
 MOST_NAMES = 30
 
 PART_OPACITY = 0.45
@@ -36,9 +37,21 @@ def show(
     picture: Picture | None = None,
     size: int | None = None,
 ) -> Image.Image:
-    """Draw a result, a list of matches or an example. A solution is drawn as its cost over time.
+    """Draw a result on its picture.
 
-    `picture` is needed only if the result does not hold one. `size` is the drawing's longer side in pixels.
+    Parameters
+    ----------
+    result
+        A match, a list of matches, an answer, a labelling or an example. A solution is drawn as its cost over time.
+    picture
+        Needed only if the result does not hold one.
+    size
+        The drawing's longer side in pixels. By default it is the picture's, but from 480 to 1280.
+
+    Returns
+    -------
+    PIL.Image.Image
+        In RGB. What is sure is cyan, what is doubtful amber, and what is poor or was not found red.
     """
     if hasattr(result, "history"):
         return _cost_history(result, size or SIDES[0])
@@ -48,22 +61,33 @@ def show(
     if picture is None:
         raise InputError("This result does not hold its picture; pass it as show(result, picture).")
     pixels = load_pixels(picture)
-    canvas = Canvas(pixels, size or min(max(*pixels.shape[:2], SIDES[0]), SIDES[1]))
+    return overlay(result, pixels, size or min(max(*pixels.shape[:2], SIDES[0]), SIDES[1]))
+
+
+def overlay(result: Any, pixels: np.ndarray, side: int, has_key: bool = True) -> Image.Image:
+    """`has_key=False` leaves the names of a labelling's parts to the caller."""
+    canvas, matches = Canvas(pixels, side), _matches(result)
     if isinstance(result, Example):
         _draw_example(canvas, result, pixels)
     elif isinstance(result, Labeling) and result.match.found:
-        _draw_parts(canvas, result.parts, result.palette, result.part_names)
+        if result.match.reliability < RELIABLE:
+            canvas.caption(*_verdict(result, matches))
+        parts = _draw_parts(canvas, result.parts, result.palette)
+        _draw_key(canvas, parts if has_key else [], result.palette, result.part_names)
     else:
         text, colour = _verdict(result, matches)
         for match in matches:
-            _draw_match(canvas, match, colour)
+            _draw_match(canvas, match, colour if isinstance(result, Answer) else _match_colour(match))
         canvas.caption(text, colour)
     return canvas.finish()
 
 
-def confidence_colour(confidence: float) -> Colour:
-    stops = zip(BAD, DOUBTFUL, GOOD, strict=True)
-    return tuple(round(float(np.interp(np.nan_to_num(confidence), (0.2, 0.5, 0.8), stop))) for stop in stops)
+def _point_colour(confidence: float) -> Colour:
+    return GOOD if confidence >= RELIABLE else BAD if confidence < RELIABLE / 2 else DOUBTFUL
+
+
+def _match_colour(match: Match) -> Colour:
+    return GOOD if match.reliability >= RELIABLE else DOUBTFUL
 
 
 def _matches(result: Any) -> list[Match]:
@@ -82,20 +106,27 @@ def _verdict(result: object, matches: list[Match]) -> tuple[str, Colour]:
         texts = {"recognized": f"{name}  {score:.2f}", "uncertain": f"uncertain: {name}?  {score:.2f}"}
         return texts.get(result.status, "unknown"), STATUS_COLOURS[result.status]
     found = [match for match in matches if match.found]
-    if len(found) != 1:
-        return (f"{len(found)} found", GOOD) if found else ("not found", BAD)
-    [match] = found
-    pose = f"scale {match.scale:.2f}   {match.angle:z.0f}°{'   mirrored' * match.mirrored}"
-    return f"score {match.score:.2f}   {pose}", GOOD
+    if not found:
+        return "not found; the best guess is in red" if matches else "not found", BAD
+    worst = min(found, key=lambda match: match.reliability)
+    if len(found) > 1:
+        doubtful = sum(match.reliability < RELIABLE for match in found)
+        return f"{len(found)} found" + f", {doubtful} to check" * bool(doubtful), _match_colour(worst)
+    doubt = f"check: reliability {figure(worst.reliability)}   " * (worst.reliability < RELIABLE)
+    pose = f"scale {worst.scale:.2f}   {worst.angle:z.0f}°{'   mirrored' * worst.mirrored}"
+    return f"{doubt}score {worst.score:.2f}   {pose}", _match_colour(worst)
 
 
 def _draw_match(canvas: Canvas, match: Match, colour: Colour) -> None:
     outline = match.corners[[0, 1, 2, 3, 0]]
-    if not match.found:  # only where the best guess lies, so that nobody takes it for a result
-        canvas.line(outline, (*BAD, 140), 1)
+    if not match.found:  # hollow and without names, so that nobody takes it for a result
+        canvas.line(outline, SHADOW, 3.5)
+        canvas.line(outline, BAD, 2)
+        for point in match.landmarks:
+            canvas.dot(point, BAD, 5, is_hollow=True)
         return
     if match.parts is not None:
-        _draw_parts(canvas, match.parts, {}, {})
+        _draw_parts(canvas, match.parts, {})
     has_marks = len(match.landmarks) > 0 or bool(match.curves) or match.parts is not None
     lines = _grid_lines(match.grid, canvas.zoom)
     for line in () if has_marks else lines:
@@ -120,21 +151,22 @@ def _draw_points(
 ) -> None:
     for curve in curves:
         canvas.line(curve, (255, 255, 255, 230), 1.5)
-    is_sparse = len(landmarks) <= MOST_NAMES
-    for index, point in enumerate(landmarks if is_sparse else ()):
-        canvas.label(point, names[index] if names else str(index + 1))
-    radius = 3.2 if is_sparse else 2
-    for point, trust in zip(landmarks, confidence, strict=True):
-        canvas.dot(point, SHADOW, radius + 1)
-        canvas.dot(point, confidence_colour(trust), radius)
+    stand_out = (len(landmarks) <= MOST_NAMES) | (confidence < RELIABLE)
+    worst_first = np.argsort(confidence, kind="stable")
+    for index in worst_first[stand_out[worst_first]][:MOST_NAMES]:
+        canvas.label(landmarks[index], names[index] if names else str(index + 1))
+    for index in worst_first[::-1]:
+        radius = 3.2 if stand_out[index] else 2
+        canvas.dot(landmarks[index], SHADOW, radius + 1)
+        canvas.dot(landmarks[index], _point_colour(confidence[index]), radius)
 
 
 def _draw_example(canvas: Canvas, example: Example, pixels: np.ndarray) -> None:
     box, mask = example.locate(pixels)
     if example.parts is not None:
-        _draw_parts(canvas, example.parts, example.palette, example.part_names)
+        _draw_key(canvas, _draw_parts(canvas, example.parts, example.palette), example.palette, example.part_names)
     elif mask is not None:
-        _draw_parts(canvas, mask.astype(np.int32), {1: GOOD}, {})
+        _draw_parts(canvas, mask.astype(np.int32), {1: GOOD})
     (left, top), (right, bottom) = box_corners(box)
     outline = np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])
     canvas.line(outline, SHADOW, 3.5)
@@ -143,8 +175,8 @@ def _draw_example(canvas: Canvas, example: Example, pixels: np.ndarray) -> None:
     _draw_points(canvas, landmarks, np.ones(len(landmarks)), example.landmark_names or (), example.curves)
 
 
-def _draw_parts(canvas: Canvas, parts: np.ndarray, palette: Mapping[int, Any], names: Mapping[int, str]) -> None:
-    """Tint each part, with its border in full colour."""
+def _draw_parts(canvas: Canvas, parts: np.ndarray, palette: Mapping[int, Any]) -> list[int]:
+    """Tint each part, with its border in full colour. Returns the parts that can be seen."""
     sides = zip(parts.shape, canvas.picture.size[::-1], strict=True)
     shown = parts[np.ix_(*(((np.arange(new) + 0.5) * old / new).astype(int) for old, new in sides))]
     numbers = np.unique(shown)
@@ -157,8 +189,12 @@ def _draw_parts(canvas: Canvas, parts: np.ndarray, palette: Mapping[int, Any], n
     tint[np.logical_or.reduce([near != shown for near in neighbours]) & (shown != 0), 3] = 255
     layer = Image.fromarray(tint)
     canvas.picture.paste(layer, mask=layer)
-    for row, part in enumerate(int(number) for number in numbers if number > 0 and number in names):
-        canvas.caption(names[part], part_colour(part, palette), row)
+    return [int(number) for number in numbers if number]
+
+
+def _draw_key(canvas: Canvas, parts: list[int], palette: Mapping[int, Any], names: Mapping[int, str]) -> None:
+    for part in parts:
+        canvas.caption(part_name(part, names), part_colour(part, palette))
 
 
 def _cost_history(solution: Any, side: int) -> Image.Image:

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..example import Example
+from ..example import box_around
 from ..files import replacing, shared_length, write_error
-from ..results import Match
-from ..warp import similarity_matrix
+from ..pictures import load_pixels, part_colour
+from ..results import Labeling, Match
+from ..warp import Warp, similarity_matrix
 from .cards import Card, Record, failure_card, result_card
-from .overlays import show
+from .overlays import overlay
 
 # At this size and JPEG quality a photograph takes about 45 kB of the page, and single landmarks can still be judged.
 SIDE, QUALITY = 640, 70
@@ -28,17 +29,22 @@ SIDE, QUALITY = 640, 70
 SURROUNDINGS = 0.25
 
 
-def draw(result: Any, pixels: np.ndarray) -> str:
-    """A result's overlay as the page holds it: a JPEG file in Base64."""
+def draw(result: Any, pixels: np.ndarray) -> dict[str, Any]:
+    """A result's overlay as the page holds it: a JPEG file in Base64, and the colours of the parts in it."""
     if isinstance(result, Match) and result.found and len(result.landmarks):
         result, pixels = _close_up(result, pixels)
-    return _encoded(result, pixels)
-
-
-def _encoded(result: Any, pixels: np.ndarray | None = None) -> str:
     buffer = io.BytesIO()
-    show(result, pixels, SIDE).save(buffer, "JPEG", quality=QUALITY, optimize=True)
-    return base64.b64encode(buffer.getvalue()).decode()
+    overlay(result, pixels, SIDE, has_key=False).save(buffer, "JPEG", quality=QUALITY, optimize=True)
+    palette = result.palette if isinstance(result, Labeling) else {}
+    return {"jpeg": base64.b64encode(buffer.getvalue()).decode(), "palette": list(palette.items())}
+
+
+def _own_marks(record: Record) -> Match:
+    """The user's points, which the record holds in place of the match's."""
+    landmarks, *curves = (np.array(points, float).reshape(-1, 2) for points in (record["landmarks"], *record["curves"]))
+    box, names = box_around(np.vstack([landmarks, *curves])), tuple(record["landmark_names"])
+    marks = {"landmarks": landmarks, "confidence": np.ones(len(landmarks)), "curves": tuple(curves)}
+    return Match(True, 1.0, 1.0, Warp(np.eye(3)), box, landmark_names=names, **marks)  # type: ignore[arg-type]
 
 
 def _close_up(match: Match, pixels: np.ndarray) -> tuple[Match, np.ndarray]:
@@ -64,24 +70,26 @@ class Page:
 
     def __init__(self, path: Path, command: str, settings: Mapping[str, Any]) -> None:
         self._path, self._command, self._settings = path, command, settings
-        self._cards: list[tuple[Card, int, int]] = []
+        self._cards: list[tuple[Card, dict[int, str], int, int]] = []
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._drawings = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115 (`close` does)
         except OSError as error:
             raise write_error(path, error) from error
 
-    def add(self, records: Sequence[Record], drawing: str) -> None:
+    def add(self, records: Sequence[Record], drawing: dict[str, Any]) -> None:
         """One picture's records, and what `draw` made of its result."""
-        if (first := records[0]).get("manual") and first["landmarks"]:  # the records hold the user's points by now
-            drawing = _encoded(Example(first["image"], first["landmarks"], landmark_names=first["landmark_names"]))
+        if records[0].get("manual"):
+            drawing = draw(_own_marks(records[0]), load_pixels(records[0]["image"]))
+        card, palette = result_card(records), dict(drawing["palette"])
+        colours = {part: bytes(part_colour(part, palette)).hex() for part, _, _ in card.areas}
         try:
-            self._cards.append((result_card(records), self._drawings.tell(), self._drawings.write(drawing.encode())))
+            self._cards.append((card, colours, self._drawings.tell(), self._drawings.write(drawing["jpeg"].encode())))
         except OSError as error:
             raise write_error(self._path, error) from error
 
     def add_failure(self, picture: Path, message: str) -> None:
-        self._cards.append((failure_card(str(picture), message), 0, 0))
+        self._cards.append((failure_card(str(picture), message), {}, 0, 0))
 
     def write(self) -> None:
         import jinja2
@@ -89,12 +97,12 @@ class Page:
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
         )
-        folders = [card.image.split(os.sep)[:-1] for card, _, _ in self._cards]  # noqa: PTH206 (as they were typed)
+        folders = [card.image.split(os.sep)[:-1] for card, *_ in self._cards]  # noqa: PTH206 (as they were typed)
         pieces = templates.get_template("report.html").generate(
             command=self._command,
             version=__version__,
             settings={name.replace("_", "-"): _setting(value) for name, value in self._settings.items()},
-            counts=Counter(card.level for card, _, _ in self._cards),
+            counts=Counter(card.level for card, *_ in self._cards),
             folder="".join(name + os.sep for name in folders[0][: shared_length(folders)]),
             cards=self._in_order(),
             nonce=secrets.token_hex(16),
@@ -106,10 +114,10 @@ class Page:
     def close(self) -> None:
         self._drawings.close()
 
-    def _in_order(self) -> Iterator[tuple[Card, str]]:
-        for card, start, length in sorted(self._cards, key=lambda entry: entry[0].rank):
+    def _in_order(self) -> Iterator[tuple[Card, dict[int, str], str]]:
+        for card, colours, start, length in sorted(self._cards, key=lambda entry: entry[0].rank):
             self._drawings.seek(start)
-            yield card, self._drawings.read(length).decode()
+            yield card, colours, self._drawings.read(length).decode()
 
 
 def _setting(value: Any) -> str:

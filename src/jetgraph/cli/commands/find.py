@@ -55,7 +55,9 @@ def command(
     run.collect(paths)
     inputs = [*files, *options.example_files(examples), *([mask] if mask else [])]
     run.prepare(inputs, (), [(crops, _crop_suffix(0))] if crops else [], _earlier_crops(crops, set(run.stems.values())))
-    job = partial(_find, Model(examples, **options.given(method=method)), search, every, crops)
+    job = partial(
+        _find, Model(examples, **options.given(method=method)), search, every, crops, bool(run.overlay or run.report)
+    )
     for _ in run.records(job, [*COLUMNS, *POSE, *[Column("mirrored")] * mirror], without_guess):
         pass
 
@@ -71,11 +73,14 @@ def _earlier_crops(folder: Path | None, stems: set[str]) -> list[tuple[str, Path
     return [(found[1], file) for file, found in names if found and found[1] in stems]
 
 
-def _find(model: "Model", search: dict[str, Any], every: bool, crops: Path | None, pixels: "np.ndarray") -> "Output":
+def _find(
+    model: "Model", search: dict[str, Any], every: bool, crops: Path | None, draws: bool, pixels: "np.ndarray"
+) -> "Output":
     from ...batch import Output
     from ...pictures.saving import encode_pixels
 
     matches = model.find_all(pixels, **search) if every else [model.match(pixels, **search)]
     found = enumerate(match for match in matches if match.found)
     files = {(crops, _crop_suffix(n)): encode_pixels(model.crop(pixels, match)) for n, match in found if crops}
-    return Output([options.match_record(match) for match in matches] or [{"found": False}], files, matches)
+    guess = [replace(model.match(pixels, **search), found=False)] if draws and not matches else []
+    return Output([options.match_record(match) for match in matches] or [{"found": False}], files, matches or guess)

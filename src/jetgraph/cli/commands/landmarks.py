@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
 COLUMNS = [Column("found"), Column("score", 3), Column("reliability", 2), Column("remark")]
 
-# A remark names this many landmarks at most.
-DOUBTFUL_SHOWN = 3
-
 OutputPath = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="OUT", help="Ends in .tps, .csv, .json (COCO), .xml or .pts.")
 ]
@@ -209,14 +206,9 @@ class _Results:
 
 
 def _remark(record: "Record") -> "Record":
-    from ...results import RELIABLE
+    from ...report.cards import remark
 
-    if record["manual"] or not record["found"]:
-        return {"remark": "your own marks" if record["manual"] else "points missing"}
-    trusts = zip(record["confidence"], record["landmark_names"], strict=True)
-    doubtful = [name for _, name in sorted(pair for pair in trusts if pair[0] is not None and pair[0] < RELIABLE)]
-    more = f" and {len(doubtful) - DOUBTFUL_SHOWN} more" if len(doubtful) > DOUBTFUL_SHOWN else ""
-    return {"remark": f"check {', '.join(doubtful[:DOUBTFUL_SHOWN])}{more}" if doubtful else ""}
+    return {"remark": remark(record) if record["found"] else "points missing"}
 
 
 def _note_losses(output: Path, format: str, examples: "list[Example]", has_units: bool) -> None:

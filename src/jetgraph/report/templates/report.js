@@ -1,4 +1,3 @@
-"use strict";
 const cards = [...document.querySelectorAll("main article")];
 const buttons = [...document.querySelectorAll("nav button")];
 const [search, size, nothing, enlarged, place] = ["search", "size", "nothing", "enlarged", "place"].map((id) =>
@@ -9,13 +8,14 @@ let level = "";
 let current = null;
 
 function filter() {
-  const wanted = search.value.trim().toLowerCase();
+  const fits = nameFilter(search.value);
   for (const card of cards) {
-    const isNamed = card.querySelector("h2").textContent.toLowerCase().includes(wanted);
+    const isNamed = fits(card.querySelector("h2").textContent, card.querySelector(".image").title);
     card.hidden = !isNamed || (level !== "" && !card.classList.contains(level));
   }
   for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.level === level);
   nothing.hidden = cards.some((card) => !card.hidden);
+  scrollTo(0, 0);
 }
 
 function enlarge(card, step = 0) {
