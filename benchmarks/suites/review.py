@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import jetgraph as jg
 from benchmarks.harness import Row, run_process
-from tests.review.pages import on_screen, reviewing, settle
+from tests.browser import Tab, start
+from tests.review.pages import on_screen, reviewing
 
 # Seconds that the played user takes for a click or a look: far less than a person.
 PACE = 0.3
@@ -42,7 +42,7 @@ def milliseconds(page, action, *conditions):
     time.sleep(PACE)
     page.evaluate(STOPWATCH, conditions)
     action()
-    return page.evaluate("laps")
+    return page.evaluate("() => window.laps")
 
 
 def spread(laps):
@@ -51,22 +51,20 @@ def spread(laps):
 
 def review_rows(page, folder, first):
     with reviewing(page, folder):
-        settle(page)
         for point in first.landmarks:
             time.sleep(PACE)
-            page.mouse.click(*on_screen(page, point))
-        page.keyboard.press("Enter")  # ends the last name
+            page.click(on_screen(page, point))
+        page.press("Enter")  # ends the last name
 
         def accept():
-            page.keyboard.press("Enter")
+            page.press("Enter")
 
-        one, every = milliseconds(page, accept, "placed", "all")
-        yield Row("First prediction after the first picture is accepted", f"{one / 1000:.2f} s")
+        [every] = milliseconds(page, accept, "all")
         yield Row("All 57 predictions", f"{every / 1000:.2f} s")
         laps = [milliseconds(page, accept, "placed")[0] for _ in range(10)]
-        yield Row("Next picture after accepting, while the rest are placed again", spread(laps))
-        rows = page.locator("#pictures li[aria-current=false]")
-        laps = [milliseconds(page, rows.nth(row).click, "placed")[0] for row in range(25, 5, -2)]
+        yield Row("The worst picture after accepting, once the rest are placed again", spread(laps))
+        rows = page.browser.find_elements("css selector", "#pictures li")
+        laps = [milliseconds(page, rows[row].click, "placed")[0] for row in range(25, 5, -2)]
         yield Row("A picture chosen from the list", spread(laps))
 
 
@@ -80,23 +78,22 @@ def report_rows(page, scratch, examples):
     command = "landmarks", scratch / "first.tps", scratch / "many", "-o", scratch / "out.tps", "--report", report
     seconds, memory = run_process([sys.executable, "-m", "jetgraph", *command])
     yield Row(f"Landmarks and report for {REPORTED:,} wings", f"{seconds:.0f} s, {memory:.0f} MB of memory")
-    start = time.perf_counter()
-    page.goto(report.as_uri())
+    began = time.perf_counter()
+    page.browser.get(report.as_uri())
     yield Row(
         "That report's size and time to load",
-        f"{report.stat().st_size / 1e6:.0f} MB, {time.perf_counter() - start:.1f} s",
+        f"{report.stat().st_size / 1e6:.0f} MB, {time.perf_counter() - began:.1f} s",
     )
 
 
 def run(data):
     examples = sorted(jg.read_examples(data / "wings/points.csv"), key=lambda example: example.picture.name)
     jg.Model(examples[0]).match(examples[1].picture)  # so that the kernels are compiled
-    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+    with tempfile.TemporaryDirectory() as name, start("Chrome", 1440, 1000) as browser:
         scratch = Path(name)
         (scratch / "wings").mkdir()
         for example in examples:
             shutil.copyfile(example.picture, scratch / "wings" / example.picture.name)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page = Tab(browser)
         yield from review_rows(page, scratch / "wings", examples[0])
         yield from report_rows(page, scratch, examples)

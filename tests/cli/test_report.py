@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 import jetgraph as jg
-from jetgraph.report.overlays import GOOD
+from jetgraph.report.cards import remark, result_card
+from jetgraph.report.overlays import BAD, GOOD
 from tests.browser import browser, page  # noqa: F401
 from tests.cli.running import run
 from tests.cli.test_folders import matched  # noqa: F401
@@ -66,7 +67,31 @@ def test_parts_have_areas(study):
     parts[30:80, 45:80] = 1
     save(Path("mask.png"), parts)
     result = run("label", "face.png", "mask.png", "moved/1.png", "-o", "out", "--report", "r.html", "--json")
-    assert f"<dt>part 1</dt><dd>{result.records[0]['areas']['1']:,} px" in cards()["moved/1.png"]
+    card, colour = cards()["moved/1.png"], bytes(Image.open("out/1.png").getpalette()[3:6]).hex()
+    assert f'fill="#{colour}"/></svg>part 1</dt><dd>{result.records[0]["areas"]["1"]:,} px' in card
+
+
+@pytest.mark.parametrize(("reliability", "confidence"), [(0.9, 0.9), (0.9, 0.1), (0.4999, 0.9), (0.2, 0.1)])
+def test_the_table_says_check_where_the_report_does(reliability, confidence):
+    record = {"image": "a.png", "found": True, "score": 0.8, "scale": 1, "angle": 0, "mirrored": False}
+    record |= {"reliability": reliability, "confidence": [confidence], "landmark_names": ["tip"]}
+    assert ("check" in remark(record)) == (result_card([record]).level == "doubtful") == (reliability < 0.5)
+    assert ("tip" in remark(record)) == (confidence < 0.5)
+
+
+@pytest.mark.parametrize("more", [(), ("--all",)], ids=str)
+def test_what_was_not_found_shows_its_best_guess(study, more):
+    save(Path("brick.png"), other("brick"))
+    result = run("find", "face.png", "brick.png", "--box", "34,22,58,66", "--report", "r.html", *more)
+    card = cards()["brick.png"]
+    assert "reliability" in result.out and "not found" in card
+    assert (np.abs(drawing(card)[40:] - np.array(BAD)).max(axis=2) < 90).sum() > 100
+
+
+def test_own_marks_that_need_their_box_are_drawn(study):
+    jg.write_landmarks("tight.json", [jg.Example("face.png", [(61, 58), (63, 59)], box=FACE_BOX)])
+    assert run("landmarks", "tight.json", "face.png", "-o", "out.csv", "--report", "r.html").status == 0
+    assert "your own marks" in cards()["face.png"]
 
 
 def test_a_small_object_is_shown_close_up_and_own_marks_as_they_are(study):
@@ -96,20 +121,26 @@ def test_no_file_is_replaced_unasked(study):
 
 
 def test_filtering_and_enlarging_in_a_browser(mixed, page):  # noqa: F811
-    name = "moved/{{7}} <img src=x> & 'co'.png"
+    name = "moved/{{7}} <img src=x> & 'Zoe\u0308'.png"
     save(Path(name), portrait(3))
     run(*MARK)
-    page.goto(Path("r.html").absolute().as_uri())
-    shown = page.locator("main article:visible .image")
-    page.get_by_role("button", name="Failed").click()
-    assert shown.all_text_contents() == ["6.png"]
-    page.get_by_role("button", name="All").click()
-    page.fill("#search", "<IMG")
-    assert shown.all_text_contents() == [Path(name).name]
-    page.fill("#search", "")
-    page.locator("main img").first.click()
-    page.keyboard.press("ArrowRight")
-    assert page.get_attribute("dialog .image", "title") == list(cards())[2]
+    page.browser.get(Path("r.html").absolute().as_uri())
+    page.click("nav button", "Failed")
+    assert page.texts("main .image") == ["6.png"]
+    page.click("nav button", "All")
+    for text in "<IMG", "zoë", name.replace("/", "\\"), f'"{Path(name).absolute()}"', Path(name).absolute().as_uri():
+        page.fill("#search", text)
+        assert page.texts("main .image") == [Path(name).name]
+    page.fill("#search", "png")
+    page.evaluate("() => document.documentElement.style.setProperty('--width', '640px')")
+    assert page.evaluate("() => (scrollTo(0, 900), scrollY)") == 900
+    page.click("nav button", "Confident")
+    assert page.evaluate("() => scrollY") == 0
+    page.click("nav button", "All")
+    page.click("main img")
+    page.press("ArrowRight")
+    assert page.wait_for("dialog .image").get_attribute("title") == list(cards())[2]
+    assert page.evaluate("(image) => image.decode().then(() => image.naturalWidth)", page.wait_for("dialog img")) > 0
 
 
 def test_results_draw_themselves_in_a_notebook(study):

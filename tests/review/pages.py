@@ -4,9 +4,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-# Seconds. The first placing may have to compile.
-PATIENCE = 180
-
 
 @contextmanager
 def reviewing(page, *arguments):
@@ -14,47 +11,59 @@ def reviewing(page, *arguments):
     command = [sys.executable, "-m", "jetgraph", "review", *map(str, arguments), "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            page.set_default_timeout(1000 * PATIENCE)
-            page.goto(process.stdout.readline().strip())
-            page.wait_for_selector("#name:not(:empty)")
+            visit(page, process.stdout.readline().strip())
             yield process
         finally:
             process.kill()
 
 
+def visit(page, address):
+    page.browser.get(address)
+    page.wait_for("#name:not(:empty)")
+    # In Firefox, a driver's own script would get second copies of the modules.
+    page.browser.script.execute(
+        """async () => {
+            const modules = await Promise.all(["study", "place", "stage"].map((name) => import(`./${name}.js`)));
+            window.inner = Object.assign({}, ...modules);
+        }"""
+    )
+    settle(page)
+
+
 def settle(page):
     """Wait until all is saved, placed and painted."""
     page.evaluate("""async () => {
-        const { link, study } = await import("./study.js");
+        const { link, study, place } = window.inner;
         const painted = () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
-        const deadline = Date.now() + 180000;
-        const isBusy = () => link.pending.length || study.waiting || !document.getElementById("obstacle").hidden;
+        const obstacle = document.getElementById("obstacle");
+        const isLoading = () => !obstacle.hidden && obstacle.textContent === "Loading…";
         do await painted();
-        while (isBusy() && Date.now() < deadline);
+        while (link.pending.length || study.waiting || place.isAdvancing || isLoading());
         await painted();
     }""")
 
 
+def press(page, *chords, repeats=0):
+    page.press(*chords, repeats=repeats)
+    settle(page)
+
+
+def choose(page, text):
+    """Open the first picture whose row has this text."""
+    page.click("#pictures li", text)
+    settle(page)
+
+
 def on_screen(page, point):
-    """Where a point of the picture is in the window."""
-    return page.evaluate(
-        """async ([x, y]) => {
-            const { centre, zoom } = (await import("./stage.js")).view;
-            const canvas = document.querySelector("#stage canvas"), { left, top } = canvas.getBoundingClientRect();
-            return [left + canvas.clientWidth / 2 + (x - centre[0]) * zoom,
-                    top + canvas.clientHeight / 2 + (y - centre[1]) * zoom];
-        }""",
-        list(map(float, point)),
-    )
+    """The window's pixel that is nearest to a point of the picture."""
+    (left, top, width, height), view = page.box("#stage canvas"), page.evaluate("() => window.inner.view")
+    x, y = ((value - centre) * view["zoom"] for value, centre in zip(point, view["centre"], strict=True))
+    return round(left + width / 2 + x), round(top + height / 2 + y)
 
 
 def shown_points(page):
-    return page.evaluate('async () => (await import("./place.js")).currentPoints().map(({ at }) => at)')
+    return page.evaluate("() => window.inner.currentPoints().map(({ at }) => at)")
 
 
 def drag(page, start, end):
-    start, end = on_screen(page, start), on_screen(page, end)
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=2)
-    page.mouse.up()
+    page.drag(on_screen(page, start), on_screen(page, end))

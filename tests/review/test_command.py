@@ -12,7 +12,7 @@ from jetgraph import Example, write_landmarks
 from jetgraph.formats import FORMATS, read_annotations
 from jetgraph.review.exporting import CHOICES
 from tests.cli.running import run
-from tests.review.studies import edit, opened, truth
+from tests.review.studies import edit, opened, place, truth
 from tests.samples import FACE_NAMES, portrait, save
 
 
@@ -48,17 +48,44 @@ def test_guesses_in_a_file_are_not_taken_for_marks(faces, out):
     assert [one.path.name for one in read_annotations("mine.csv")] == ["0.png"]
 
 
-def test_an_export_can_start_another_review_elsewhere(faces):
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_starts_the_same_review_elsewhere(faces, format):
+    save(faces / "4.png", np.full((120, 144), 90, np.uint8))
     with closing(opened(faces)) as study:
-        edit(study, 0, truth(0), manual=[], accepted=True)
-        edit(study, 1, truth(1) + 3, manual=[2])
-    run("review", faces, "--export", "faces/out.csv")
+        edit(study, 2, truth(2).round(), accepted=True)
+        edit(study, 0, truth(0).round() + 1, manual=[], accepted=True)
+        edit(study, 1, truth(1).round() + 3, manual=[2])
+        place(study)
+        edit(study, 4, truth(0), manual=[0])  # one point, where the object is not found
+    out = f"out{CHOICES[format][1]}"
+    run("review", faces, "--export", f"faces/{out}", "--format", format)
     copy = shutil.move(faces, faces.with_name("copy"))
     (copy / "jetgraph-review.db").unlink()
-    assert run("review", "copy", "--annotations", "copy/out.csv", "--export", "again.csv").status == 0
-    with closing(opened(copy)) as study:
-        assert [one.is_accepted for one in study.specimens] == [True, False, False, False]
-        assert np.array_equal(study.specimens[1].marks.points[2], truth(1)[2] + 3)
+    assert run("review", "copy", "--annotations", f"copy/{out}", "--export", "again.csv").status == 0
+    with closing(opened(copy)) as again:
+        assert [one.is_accepted for one in again.specimens] == [True, False, True, False, False]
+        np.testing.assert_equal(again.specimens[1].marks.points, study.specimens[1].marks.points)
+        assert np.array_equal(again.specimens[3].guess.points, study.specimens[3].guess.points)
+
+
+def test_an_object_that_is_marked_as_absent_has_no_curves(faces):
+    mark("first.tps", curves=[truth(0)[3:]])
+    run("review", "faces", "--annotations", "first.tps", "--export", "a.csv")
+    with closing(opened(faces)) as study:
+        edit(study, 1, np.full((6, 2), np.nan), accepted=True)
+    run("review", "faces", "--export", "b.csv")
+    assert [len(one.points) for one in read_annotations("b.csv")] == [9, 0, 9, 9]
+
+
+def test_no_picture_is_replaced_by_an_export(faces):
+    example, other = (save(Path(f"old/{name}.png"), portrait()) for name in ("example", "other"))
+    Path("link.csv").symlink_to(example)
+    mark("old/marks.tps", example)
+    run("review", "faces", "--annotations", "old/marks.tps", "--export", "out.tps")
+    before = example.read_bytes()
+    for target in example, other, Path("link.csv"):
+        result = run("review", "faces", "--export", target, "--format", "csv", "--force")
+        assert (result.status, target.read_bytes()) == (2, before)
 
 
 def test_edits_outlast_the_annotations(faces):

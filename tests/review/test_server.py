@@ -7,7 +7,7 @@ import tifffile
 from PIL import Image
 
 from jetgraph.review import tiles
-from tests.review.studies import edit, edit_json, opened, truth
+from tests.review.studies import edit, edit_json, opened, place, truth
 from tests.samples import portrait, save
 
 pytest.importorskip("flask")
@@ -71,6 +71,8 @@ def test_the_page_exports_only_into_the_folder_and_asks_before_it_replaces(study
 
     assert exported("early") == 400
     edit(study, 0, truth(0), accepted=True)
+    assert [exported("waiting"), exported("accepted", accepted_only=True)] == [400, 200]
+    place(study)
     assert [exported("a"), exported("a.tps"), exported("a", force=True)] == [200, 409, 200]
     (faces / "link").symlink_to(faces.parent)
     refused = [exported("../a"), exported(".a"), exported("link", "pts"), exported("b", "doc")]
@@ -89,8 +91,10 @@ def test_the_page_exports_only_into_the_folder_and_asks_before_it_replaces(study
         {"points": [[500, 2]] * 6},
         {"points": "text"},
         {"manual": [True]},
+        {"keys": ["a"] * 6},
+        {"curves": [5]},
         {"revision": None},
-        {"names": [], "points": [], "manual": [], "accepted": True},
+        {"keys": [], "names": [], "points": [], "manual": [], "accepted": True},
     ],
     ids=lambda change: str(change)[:30],
 )

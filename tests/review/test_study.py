@@ -1,6 +1,9 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from jetgraph import InputError
 from jetgraph.review import bunch
 from jetgraph.review.edit import Edit, OutOfDate
 from jetgraph.review.placer import Placer
-from jetgraph.review.store import FILE_NAME, Store
+from jetgraph.review.store import FILE_NAME, ReviewFile, as_json
 from jetgraph.review.study import NotSaved
 from tests.review.studies import edit, edit_json, opened, place, truth
 from tests.samples import FACE_NAMES, portrait, save
@@ -58,7 +61,7 @@ def test_everything_survives_a_restart_in_another_place(study, faces):
     with closing(opened(shutil.move(faces, faces.with_name("moved")))) as again:
         assert (again.names, again.waiting()) == (FACE_NAMES, [])
         np.testing.assert_equal(again.specimens[0].marks.points, points)
-        assert again.specimens[1].marks.manual.tolist() == [False] * 4 + [True, False]
+        assert again.specimens[1].marks.provenance.manual.tolist() == [False] * 4 + [True, False]
         np.testing.assert_equal(again.specimens[3].guess.points, study.specimens[3].guess.points)
 
 
@@ -71,13 +74,31 @@ def test_changed_and_absent_pictures_keep_their_marks(study, faces):
     (faces / "1.png").rename(faces / "1.bak")
     save(faces / "3.png", portrait(45))
     with closing(opened(faces)) as again:
-        assert "marked at 144×120 and is now 144×100" in again.specimens[0].problem
-        assert [one.name for one in again.lost()] == ["1.png"]
-        assert again.specimens[2].guess is None and place(again) == [2]
+        assert [one.name for one in again.lost()] == ["0.png", "1.png"]
+        assert again.specimens[2].guess is None and place(again) == [0, 2]
     save(faces / "0.png", portrait())
     (faces / "1.bak").rename(faces / "1.png")
     with closing(opened(faces)) as again:
         assert len(again.bunch.members) == 3
+
+
+def test_a_replaced_picture_is_open_and_each_keeps_its_own_marks(study, faces):
+    edit(study, 0, truth(0), accepted=True)
+    edit(study, 1, truth(1), accepted=True)
+    study.close()
+    save(faces / "0.png", portrait(), compress_level=0)  # another file of the same pixels
+    save(faces / "1.png", portrait(45))
+    with closing(opened(faces)) as again:
+        assert [one.is_accepted for one in again.specimens] == [True, False, False, False]
+        assert "not the picture that was marked" in again.lost()[0].problem and len(again.bunch.members) == 1
+        edit(again, 1, [*truth(4.5), (9, 9)], accepted=True, names=(*FACE_NAMES, "new"))
+        save(faces / "2.png", portrait(1))
+        with pytest.raises(InputError, match="has changed since"):
+            edit(again, 2, truth(2))
+    for shift, last in (10, (np.nan, np.nan)), (45, (9, 9)):
+        save(faces / "1.png", portrait(shift))
+        with closing(opened(faces)) as again:
+            np.testing.assert_equal(again.specimens[1].marks.points, [*truth(shift / 10), last])
 
 
 def test_two_points_lead_the_model_to_an_object_that_it_missed(faces):
@@ -107,27 +128,42 @@ def test_bad_pictures_and_bad_examples_stop_nothing(faces):
         assert "cut short" in study.specimens[1].problem and "not a picture" in study.specimens[5].problem
 
 
-def test_a_full_bunch_keeps_the_first_the_latest_and_the_most_corrected(faces, monkeypatch):
+@pytest.mark.parametrize("order", list(permutations(range(4)))[::5], ids=str)
+def test_the_bunch_is_the_most_complete_and_the_most_corrected_in_whatever_order(study, monkeypatch, order):
     monkeypatch.setattr(bunch, "MAX_MEMBERS", 3)
-    monkeypatch.setattr(bunch, "LATEST", 1)
-    with closing(opened(faces)) as study:
-        for number, manual in enumerate([None, [0, 1], [0], []]):
-            edit(study, number, truth(number), manual, accepted=True)
-        assert [one.name for one, _ in study.bunch.members] == ["0.png", "1.png", "3.png"]
+    points = [[*truth(0)[:5], (np.nan, np.nan)], truth(1), truth(2), truth(3)]
+    for number in order:
+        edit(study, number, points[number], [None, [], [0], [0, 1]][number], accepted=True)
+    assert [one.name for one, _ in study.bunch.members] == ["0.png", "2.png", "3.png"]
+    assert [example.picture.name for example in study.bunch.model(None)[0].examples] == ["2.png", "3.png", "0.png"]
 
 
-def test_landmarks_can_be_renamed_and_added_but_not_removed_from_under_other_pictures(study):
+def test_reopening_and_accepting_again_moves_nothing(study):
+    for number in 0, 1:
+        edit(study, number, truth(number) + number, accepted=True)
+    place(study)
+    edit(study, 0, truth(0))
+    edit(study, 0, truth(0), accepted=True)
+    assert study.waiting() == []
+
+
+def test_landmarks_can_be_renamed_added_removed_and_brought_back(study):
     edit(study, 0, truth(0), accepted=True)
     place(study)
     edit(study, 1, truth(1), manual=[], names=("eye", *FACE_NAMES[1:]))
     assert study.waiting() == []
-    with pytest.raises(InputError, match=r"0\.png is marked too"):
-        edit(study, 1, truth(1)[1:], names=FACE_NAMES[1:])
     edit(study, 1, [*truth(1), (72, 40)], manual=[6], accepted=True, names=(*study.names, "brow"))
     place(study)
-    assert np.isnan(study.specimens[0].marks.points[6]).all()
     assert study.specimens[2].guess.points[6] == pytest.approx((82, 40), abs=1)
-    assert study.store.read()[1]["0.png"].manual.tolist() == [True] * 6 + [False]
+    names, keys = study.names, study.keys
+    edit(study, 1, [*truth(1)[1:], (72, 40)], manual=[5], accepted=True, names=names[1:], keys=keys[1:])
+    np.testing.assert_equal(study.store.read()[1]["0.png"][0].points, [*truth(0)[1:], (np.nan, np.nan)])
+    with pytest.raises(InputError, match="need a landmark"):
+        edit(study, 2, [], names=())
+    edit(study, 1, [*truth(1), (72, 40)], manual=[6], accepted=True, names=names, keys=keys)
+    [marks] = study.store.read()[1]["0.png"]
+    np.testing.assert_equal(marks.points, [*truth(0), (np.nan, np.nan)])
+    assert marks.provenance.manual.tolist() == [True] * 6 + [False]
 
 
 def test_an_edit_may_be_sent_twice_but_not_from_a_stale_page(study):
@@ -150,32 +186,28 @@ def test_an_edit_that_cannot_be_written_does_not_show(study):
         edit(study, 0, truth(0))
 
 
-def test_format_1_is_read(faces):
-    """This file is what the first release wrote. Never change it: add a test for each later format."""
-    with closing(sqlite3.connect(faces / FILE_NAME)) as connection:
-        connection.executescript("""
-            PRAGMA application_id = 1785164406; PRAGMA user_version = 1;
-            CREATE TABLE settings (name BLOB PRIMARY KEY, value TEXT NOT NULL);
-            CREATE TABLE marks (name BLOB PRIMARY KEY, value TEXT NOT NULL);
-            CREATE TABLE guesses (name BLOB PRIMARY KEY, value TEXT NOT NULL);
-            INSERT INTO settings VALUES (CAST('names' AS BLOB), '["tip", "base"]');
-            INSERT INTO marks VALUES (CAST('1.png' AS BLOB), '{"size": [144, 120], "points": [[1.5, 2.25], null],
-                "manual": [false, true], "accepted": 7, "imported": false, "curves": [[[1, 2], [3, 4]]],
-                "manual_curves": true, "box": null, "units_per_pixel": 0.5}');
-        """)
+def test_format_1_opens_with_every_mark_and_ties_them_to_their_pictures(faces):
+    """The first release wrote this file. Never change it: add one for each later format."""
+    save(faces / "é/4.png", portrait(40))
+    save(faces.parent / "old/5.png", portrait(50))
+    with closing(sqlite3.connect(shutil.copy(Path(__file__).with_name("format-1.db"), faces / FILE_NAME))) as old:
+        rows = {name.decode(): json.loads(value) for name, value in old.execute("SELECT * FROM marks")}
     with closing(opened(faces)) as study:
-        marks = study.specimens[1].marks
-    assert (study.names, marks.accepted, marks.units_per_pixel) == (("tip", "base"), 7, 0.5)
-    np.testing.assert_equal(
-        [marks.points, marks.manual, marks.curves], [[(1.5, 2.25), (np.nan, np.nan)], [False, True], [[(1, 2), (3, 4)]]]
-    )
+        marked = {one.name: one.marks for one in (*study.specimens, *study.unlisted) if one.marks}
+        assert (study.names, len(rows), len(study.bunch.members), study.lost()) == (FACE_NAMES, 5, 3, [])
+    for name, row in rows.items():
+        kept = json.loads(json.dumps(marked[name], default=as_json))
+        assert {key: kept[key] for key in row} == row | {"accepted": row["accepted"] > 0}
+    save(faces / "1.png", portrait(45))
+    with closing(opened(faces)) as study:
+        assert [one.name for one in study.lost()] == ["1.png"]
 
 
 @pytest.mark.parametrize(
     ("script", "message"),
     [
         ("CREATE TABLE mine (a)", "not a jetgraph review"),
-        (f"PRAGMA application_id = {Store.APPLICATION_ID}; PRAGMA user_version = 2", "a newer jetgraph"),
+        (f"PRAGMA application_id = {ReviewFile.APPLICATION_ID}; PRAGMA user_version = 3", "a newer jetgraph"),
         (None, "not a jetgraph review"),
     ],
 )
@@ -188,7 +220,7 @@ def test_other_files_are_left_alone(tmp_path, script, message):
         path.write_text("my notes " * 50)
     before = path.read_bytes()
     with pytest.raises(InputError, match=message):
-        Store(path)
+        ReviewFile(path)
     assert path.read_bytes() == before
 
 

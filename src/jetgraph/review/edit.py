@@ -23,9 +23,13 @@ class Edit:
     revision: int
     """How many edits of this run the page knew of."""
     picture: int
+    keys: tuple[str, ...]
+    """Tell the landmarks apart while they are renamed, added and removed. They last for one run."""
     names: tuple[str, ...]
     points: np.ndarray = field(compare=False)
     manual: np.ndarray = field(compare=False)
+    curves: tuple[np.ndarray, ...] = field(compare=False)
+    """As they were shown when the picture was accepted."""
     accepted: bool
 
     @classmethod
@@ -36,16 +40,20 @@ class Edit:
                 str(value["token"]),
                 int(value["revision"]),
                 int(value["picture"]),
+                tuple(map(str, value["keys"])),
                 names,
                 points_from_json(value["points"], len(names)),
                 manual.reshape(len(names)),
+                tuple(map(points_from_json, value["curves"])),
                 bool(value["accepted"]),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The edit is malformed ({type(error).__name__}: {error}); reload the page.") from error
-        check_point_count(len(names), "The review")
+        check_point_count(len(names) + sum(map(len, edit.curves)), "The review")
         if not all(0 < len(name) <= MAX_NAME for name in names) or len(set(names)) < len(names):
             raise InputError(f"Each landmark needs a name of its own, of 1 to {MAX_NAME} characters.")
+        if not len(names) == len(edit.keys) == len(set(edit.keys)):
+            raise InputError("The edit is malformed (each landmark needs a key of its own); reload the page.")
         if edit.accepted and not names:
             raise InputError("There are no landmarks yet; click on the picture to add some.")
         return edit

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..files import check_outputs
+from ..files import check_outputs, name_from
 from ..formats import Annotation, choose_format, describe_left_out, landmark_files, write_annotations
 from ..formats.annotation import numbered
 from ..formats.writing import HOLD_CURVES, HOLD_SCALE
+from ..pictures.folders import SUFFIXES
 from ..provenance import Provenance
-from .folder import check_inside, name_in
-from .marks import Specimen
+from .folder import check_inside
+from .marks import Guess, Specimen
 from .study import Study
 
 # For the page: each format's title, and what is added to the name. Those without a suffix make a folder.
@@ -61,12 +62,14 @@ def export(
     force: bool = False,
     inputs: Sequence[Path] = (),
 ) -> list[str]:
-    """Write the landmarks, never over `inputs`, and return what the user should know about the result."""
+    """Write the landmarks, never over `inputs` or a picture, and return what the user should know about the result."""
     format = choose_format(path, format)
     if units_per_pixel is not None and not 0 < units_per_pixel < math.inf:
         raise InputError(f"The scale is {units_per_pixel}; give a positive number of units per pixel.")
     with study.changed:
-        names, waiting = study.names, 0 if accepted_only else len(study.waiting())
+        if not accepted_only and study.waiting():
+            raise InputError("Some pictures are still being placed; export again when they are.")
+        names, pictures = study.names, [one.path for one in (*study.specimens, *study.unlisted)]
         wanted = [one for one in study.specimens if one.is_accepted or not accepted_only]
     chosen = [one for one in wanted if one.size and (one.marks or not one.problem)]
     if not names or not chosen:
@@ -76,7 +79,9 @@ def export(
     if unscaled:  # a mixture would pass pixels for millimetres
         annotations = [replace(annotation, units_per_pixel=None) for annotation in annotations]
     files = set(landmark_files(path, [annotation.path for annotation in annotations], format).values())
-    check_outputs(files, [*inputs, study.store.path, *(one.path for one in study.specimens)], force=True)
+    check_outputs(files, [*inputs, study.store.path, *pictures], force=True)
+    if path.suffix.lower() in SUFFIXES:
+        raise InputError(f"{path}: that is a picture's name; choose another for the landmarks.")
     if not force and any(file.exists() for file in files):
         raise Exists(f"{path}: it exists; choose another name, or replace it (--force on the command line).")
     left_out = write_annotations(path, annotations, format, unrotated=unrotated, force=True)
@@ -87,7 +92,6 @@ def export(
         f"Pictures: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
         f"Unreadable, and left out: {len(wanted) - len(chosen)}.": len(chosen) < len(wanted),
         f"Not found, and written with missing points: {absent}.": absent and not left_out,
-        f"Not yet placed with the latest examples: {waiting}. Export again when they are.": waiting,
         f"It is in pixels, since not all pictures have a scale. Without one: {unscaled}.": 0 < unscaled < len(chosen),
         "It is in pixels: this format cannot hold a scale.": not unscaled and format not in HOLD_SCALE,
         "This format cannot hold the curves.": any(one.curves for one in annotations) and format not in HOLD_CURVES,
@@ -97,28 +101,21 @@ def export(
 
 
 def _annotation(specimen: Specimen, names: tuple[str, ...], units_per_pixel: float | None) -> Annotation:
+    """A person's points, and the guess for the others. Where the object was not found, those are missing."""
     marks, guess, count = specimen.marks, specimen.guess, len(names)
-    result = Annotation(
-        Path(
-            name_in(Path.cwd(), specimen.path)
-        ),  # a relative path is written relative to the file, which can then move
-        np.full((count, 2), np.nan),
+    guess = guess or Guess(np.full((count, 2), np.nan), np.full(count, np.nan), (), False, 0.0)
+    is_absent = marks is not None and marks.settled.all() and not marks.known
+    kept = 1.0 if guess.found and not is_absent else np.nan
+    placed = Annotation(
+        Path(name_from(Path.cwd(), specimen.path)),  # written relative to the file, which can then move
+        guess.points * kept,
         None if names == numbered(count) else names,
-        units_per_pixel=(marks and marks.units_per_pixel) or units_per_pixel,
+        tuple(curve * kept for curve in guess.curves),
+        marks.box if marks else None,
+        (marks and marks.units_per_pixel) or units_per_pixel,
+        Provenance(np.zeros(count, bool), False, guess.confidence * kept, guess.reliability),
     )
-    origin = Provenance(np.zeros(count, bool), False, np.full(count, np.nan), 0.0)
-    if guess:  # where the object was not found, points are missing and never guessed
-        kept = 1.0 if guess.found else np.nan
-        result = replace(result, landmarks=guess.points * kept, curves=tuple(curve * kept for curve in guess.curves))
-        origin = replace(origin, confidence=guess.confidence * kept, reliability=guess.reliability)
     if marks is None:
-        return replace(result, provenance=origin)
-    confidence = np.where(marks.settled, marks.points[:, 0] * 0 + 1, origin.confidence)  # type: ignore[arg-type]
-    reliability = 1.0 if marks.accepted else origin.reliability
-    return replace(
-        result,
-        landmarks=np.where(marks.settled[:, None], marks.points, result.landmarks),
-        curves=marks.curves or result.curves,
-        box=marks.box,
-        provenance=Provenance(marks.manual, bool(marks.accepted), confidence, reliability, marks.manual_curves),
-    )
+        return placed
+    curves = placed.curves if is_absent and not marks.provenance.manual_curves else marks.curves
+    return placed.under(replace(placed, landmarks=marks.points, curves=curves, provenance=marks.provenance))

@@ -1,13 +1,19 @@
-"""The pictures of a study's folder. A file that cannot be used is listed with its problem."""
+"""The pictures of a study's folder, and which of the stored marks are theirs."""
 
+import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import InputError
-from ..pictures import read_header
-from .marks import Guess, Marks, Specimen
+from ..files import open_input
+from ..pictures import load_pixels, picture_header
+from ..pictures.planes import chosen_plane
+from ..provenance import Provenance
+from .marks import Guess, SavedMarks, Specimen
 
 
 def is_inside(path: Path, folder: Path) -> bool:
@@ -20,22 +26,65 @@ def check_inside(path: Path, folder: Path) -> None:
         raise InputError(f"{path}: it is a link that leads out of {folder}; copy the file itself into that folder.")
 
 
-def name_in(folder: Path, path: Path) -> str:
-    """The name under which a picture is stored. It is absolute only on another drive."""
-    return (Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path).as_posix()
+def inspect(folder: Path, name: str, saved: Sequence[SavedMarks], guess: Guess | None = None) -> list[Specimen]:
+    """The picture of this name, then one for each other picture that was marked under it.
 
-
-def inspect(folder: Path, name: str, marks: Mapping[str, Marks], guesses: Mapping[str, Guess]) -> Specimen:
-    """The picture with what the store holds about it. Only its header is read."""
-    specimen = Specimen(name, folder / name, marks=marks.get(name))
+    A file that cannot be used comes with its problem. Of one that has no marks, only the header is read.
+    """
+    path = folder / name
     try:
-        size, status = read_header(specimen.path, str(specimen.path)).size, specimen.path.stat()
-        if specimen.marks and specimen.marks.size != size:
-            then, now = (f"{width}×{height}" for width, height in (specimen.marks.size, size))
-            raise InputError(
-                f"{specimen.path}: it was marked at {then} and is now {now}; put the original back, or rename this one."
-            )
+        size, stamp = picture_header(path).size, _stamp(path)
+        marks = _own_marks(path, [marks for marks in saved if marks.size == size])
+        guess = guess if guess and guess.file in ("", stamp) else None
+        present = Specimen(name, path, size, stamp, None, marks, guess, marks.version if marks else len(saved))
     except (InputError, OSError) as error:
-        return replace(specimen, problem=str(error))
-    stamp, guess = f"{status.st_size} {status.st_mtime_ns}", guesses.get(name)
-    return replace(specimen, size=size, stamp=stamp, guess=guess if guess and guess.file in ("", stamp) else None)
+        present = Specimen(name, path, problem=str(error), marks=saved[-1] if saved else None, version=len(saved) - 1)
+    problem = f"{path}: it is not the picture that was marked; put the original back, or mark this one."
+    earlier = (marks for marks in saved if marks.version != present.version)
+    return [present, *(Specimen(name, path, problem=problem, marks=marks) for marks in earlier)]
+
+
+def _own_marks(path: Path, saved: list[SavedMarks]) -> SavedMarks | None:
+    """Pixels are decoded only if the file has changed, as it also does when a keyword is added."""
+    if not saved:
+        return None
+    file = _file_digest(path)
+    for marks in saved:
+        if marks.file_digest == file:
+            return marks
+    pixels = _pixel_digest(path)
+    for marks in saved:
+        if marks.pixel_digest in (pixels, ""):
+            return replace(marks, file_digest=file, pixel_digest=pixels)
+    return None
+
+
+def blank_marks(specimen: Specimen, count: int) -> SavedMarks:
+    """Marks with no point yet, tied to the picture as it is."""
+    path = specimen.path
+    if specimen.size is None:
+        raise InputError(specimen.problem)
+    digests = _file_digest(path), _pixel_digest(path)
+    if _stamp(path) != specimen.stamp:
+        raise InputError(f"{path}: it has changed since the review started; start the review again.")
+    points = np.full((count, 2), np.nan)
+    return SavedMarks(specimen.size, *digests, specimen.version, points, Provenance(np.zeros(count, bool)))
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+
+
+def _file_digest(path: Path) -> str:
+    """With the page, since another page of a stack is another picture. Another channel is not."""
+    with open_input(path) as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    return f"{digest} {chosen_plane().get('page', 1)}"
+
+
+def _pixel_digest(path: Path) -> str:
+    try:
+        return hashlib.sha256(np.ascontiguousarray(load_pixels(path)).data).hexdigest()
+    except InputError:  # reported when the picture is shown or placed
+        return ""

@@ -3,21 +3,22 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from ..example import lie_outside
-from ..files import read_bytes
+from ..files import name_from, read_bytes
 from ..formats import Annotation, annotation_files, read_annotations
 from ..formats.annotation import distinct, numbered
-from ..pictures import picture_header
 from ..pictures.folders import SUFFIXES, walk
-from .folder import name_in
-from .marks import Guess, Marks
-from .store import Store
+from ..provenance import Provenance
+from ..runtime.parallel import imap
+from .folder import blank_marks, inspect
+from .marks import Guess, Specimen, pick
+from .store import ReviewFile
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,12 @@ class Imported:
 
 
 def import_annotations(
-    store: Store, folder: Path, listed: Sequence[str], path: Path, pictures: Path | None = None, unrotated: bool = False
+    store: ReviewFile,
+    folder: Path,
+    listed: Sequence[str],
+    path: Path,
+    pictures: Path | None = None,
+    unrotated: bool = False,
 ) -> Imported | None:
     """None if these very annotations were imported before. `listed` are the names of the pictures in `folder`."""
     settings, stored, _ = store.read()
@@ -44,24 +50,22 @@ def import_annotations(
     annotations = _read(path, folder, pictures, unrotated)
     names, order = _landmarks(annotations, tuple(settings["names"]), path)
     by_file = {(folder / name).resolve(): name for name in listed}
-    latest = max((marks.accepted for marks in stored.values()), default=0)
-    marks, guesses, counts = {}, {}, Counter[str]()
-    for number, annotation in enumerate(annotations, latest + 1):
-        file = annotation.path.resolve()
-        name = by_file.get(file) or name_in(folder, file)
-        if name in stored and not stored[name].imported and stored[name].settled.any():
-            counts["kept"] += 1
-            continue
-        new, guess = _converted(annotation, order, number, path)
-        if new.accepted or (file in by_file and (new.manual.any() or new.units_per_pixel)):
-            marks[name] = new
-        if guess and file in by_file:
-            guesses[name] = guess
-        counts["accepted" if new.accepted else "open"] += bool(new.accepted or name in guesses)
     if not settings["names"]:  # pictures whose every landmark was removed again
-        marks = {name: old.resized(0, len(names)) for name, old in stored.items()} | marks
-    store.write({"names": names, "imported": [*settings["imported"], digest.hexdigest()]}, marks, guesses)
-    return Imported(**counts)
+        stored = {name: [old.reordered([-1] * len(names)) for old in saved] for name, saved in stored.items()}
+
+    def convert(annotation: Annotation) -> Specimen | None:
+        file = annotation.path.resolve()
+        name = by_file.get(file) or name_from(folder, file)
+        one = inspect(folder, name, stored.get(name, ()))[0]
+        if one.marks and not one.marks.imported and one.marks.settled.any():
+            return None
+        return _converted(one, annotation, order, path, file in by_file)
+
+    taken = list(filter(None, imap(convert, annotations)))
+    earlier = [Specimen(name, folder / name, marks=marks) for name, saved in stored.items() for marks in saved]
+    guesses = {one.name: one.guess for one in taken if one.guess}
+    store.write({"names": names, "imported": [*settings["imported"], digest.hexdigest()]}, earlier + taken, guesses)
+    return Imported(sum(one.is_accepted for one in taken), len(guesses), len(annotations) - len(taken))
 
 
 def _read(path: Path, folder: Path, pictures: Path | None, unrotated: bool) -> list[Annotation]:
@@ -100,23 +104,31 @@ def _landmarks(annotations: list[Annotation], ours: tuple[str, ...], path: Path)
     return ours, list(map(theirs.index, ours))
 
 
-def _converted(annotation: Annotation, order: list[int], number: int, path: Path) -> tuple[Marks, Guess | None]:
-    """A person's points are accepted. Those that a program placed are only a first guess."""
-    size, has_points = picture_header(annotation.path).size, len(annotation.landmarks) > 0
-    points = annotation.landmarks[order] if has_points else np.full((len(order), 2), np.nan)
-    known, origin = ~np.isnan(points[:, 0]), annotation.origin.reordered(order if has_points else [-1] * len(order))
+def _converted(one: Specimen, annotation: Annotation, order: list[int], path: Path, is_listed: bool) -> Specimen:
+    """Points that a program placed are only a first guess, unless a person accepted them."""
+    order = order if len(annotation.landmarks) else [-1] * len(order)
+    points, origin = pick(annotation.landmarks, order), annotation.origin.reordered(order)
+    known, curves = ~np.isnan(points[:, 0]), annotation.curves
     manual = origin.manual if annotation.provenance else known
-    if lie_outside(points[manual], size).any():
-        raise InputError(
-            f"{path}: a point lies outside {annotation.path}, which is {size[0]}×{size[1]}; "
-            "use the picture that was marked, at its original size."
+    accepted = origin.accepted and bool(known.any() or annotation.provenance)
+    is_drawn = origin.manual_curves and bool(curves)
+    marks = guess = None
+    if accepted or (is_listed and (manual.any() or annotation.units_per_pixel)):
+        marks = replace(
+            one.marks or blank_marks(one, len(order)),
+            points=np.where((manual | accepted)[:, None], points, np.nan),
+            provenance=Provenance(manual, accepted, manual_curves=is_drawn),
+            imported=True,
+            curves=curves if accepted or is_drawn else (),
+            box=annotation.box if accepted else None,
+            units_per_pixel=annotation.units_per_pixel,
         )
-    scale, curves = annotation.units_per_pixel, annotation.curves
-    drawn = curves if origin.manual_curves else ()
-    if origin.accepted and (known.any() or annotation.provenance):
-        return Marks(size, points, manual, number, True, curves, bool(drawn), annotation.box, scale), None
-    marks = Marks(size, np.where(manual[:, None], points, np.nan), manual, 0, True, drawn, bool(drawn), None, scale)
-    confidence = np.full(len(order), np.nan) if origin.confidence is None else origin.confidence
-    return marks, Guess(points, confidence, curves, True, origin.reliability or 0.0) if (
-        known & ~manual
-    ).any() else None
+        if lie_outside(points[manual], marks.size).any():
+            raise InputError(
+                f"{path}: a point lies outside {annotation.path}, which is {marks.size[0]}×{marks.size[1]}; "
+                "use the picture that was marked, at its original size."
+            )
+    if is_listed and not accepted and (known & ~manual).any():
+        confidence = np.full(len(order), np.nan) if origin.confidence is None else origin.confidence
+        guess = Guess(points, confidence, curves, True, origin.reliability or 0.0, file=one.stamp)
+    return replace(one, marks=marks, guess=guess)

@@ -7,40 +7,40 @@ from pathlib import Path
 import numpy as np
 
 from ..example import Box, lie_outside
+from ..provenance import Provenance
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class SavedMarks:
     size: tuple[int, int]
     """Of the upright picture that was marked."""
+    file_digest: str
+    pixel_digest: str
+    """These two tell that picture from another of its name. Empty where unknown."""
+    version: int
+    """Numbers the pictures that have been marked under one name, from 0."""
     points: np.ndarray
     """N×2. All count once the picture is accepted, and before that only the manual ones."""
-    manual: np.ndarray
-    """N booleans: the points that a person set, or marked as missing."""
-    accepted: int = 0
-    """Counts up in the order of acceptance; 0 for a picture that is still open."""
+    provenance: Provenance
     imported: bool = False
     """Whether these marks are still as an annotation file gave them."""
     curves: tuple[np.ndarray, ...] = ()
-    manual_curves: bool = False
-    """Whether a person drew the curves. Otherwise they were accepted with the points."""
     box: Box | None = None
     units_per_pixel: float | None = None
 
     @property
     def settled(self) -> np.ndarray:
         """N booleans: the landmarks that are not the model's to place."""
-        return self.manual | bool(self.accepted)
+        return self.provenance.manual | self.provenance.accepted
 
     @cached_property
     def known(self) -> int:
         """How many points are on the picture."""
         return int(np.count_nonzero(~np.isnan(self.points[:, 0]) & ~lie_outside(self.points, self.size)))
 
-    def resized(self, kept: int, count: int) -> "Marks":
-        """With `count` landmarks, of which the first `kept` are the present ones."""
-        manual = np.pad(self.manual[:kept], (0, count - kept))
-        return replace(self, points=_resized(self.points, kept, count), manual=manual)
+    def reordered(self, order: list[int]) -> "SavedMarks":
+        """With the landmarks of these indices. −1 stands for a new one."""
+        return replace(self, points=pick(self.points, order), provenance=self.provenance.reordered(order))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +55,8 @@ class Guess:
     file: str = ""
     """The picture file's `stamp` at the time."""
 
-    def resized(self, kept: int, count: int) -> "Guess":
-        points, confidence = (_resized(values, kept, count) for values in (self.points, self.confidence))
-        return replace(self, points=points, confidence=confidence, bunch="")
+    def reordered(self, order: list[int]) -> "Guess":
+        return replace(self, points=pick(self.points, order), confidence=pick(self.confidence, order), bunch="")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +71,14 @@ class Specimen:
     stamp: str = ""
     """Changes when the file does."""
     problem: str | None = None
-    marks: Marks | None = None
+    marks: SavedMarks | None = None
     guess: Guess | None = None
+    version: int = 0
+    """That its marks have, or will get."""
 
     @property
     def is_accepted(self) -> bool:
-        return self.marks is not None and self.marks.accepted > 0
+        return self.marks is not None and self.marks.provenance.accepted
 
     @property
     def urgency(self) -> tuple[bool, bool, float]:
@@ -85,5 +86,6 @@ class Specimen:
         return (True, self.guess.found, self.guess.reliability) if self.guess else (False, False, 0.0)
 
 
-def _resized(values: np.ndarray, kept: int, count: int) -> np.ndarray:
-    return np.concatenate([values[:kept], np.full((count - kept, *values.shape[1:]), np.nan)])
+def pick(values: np.ndarray, order: list[int]) -> np.ndarray:
+    """The rows of these indices; NaN for −1."""
+    return np.concatenate([values, np.full((1, *values.shape[1:]), np.nan)])[order]

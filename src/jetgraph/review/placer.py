@@ -12,7 +12,7 @@ from ..batch import Outcome, attempt
 from ..example import Example
 from ..model import Model
 from ..runtime.parallel import imap
-from .bunch import Bunch, make_guess
+from .bunch import ExampleSet, make_guess
 from .marks import Guess, Specimen
 from .study import Study
 
@@ -70,7 +70,7 @@ class Placer:
             for _ in self.place_waiting():
                 pass
 
-    def _model_of(self, bunch: Bunch) -> Model | None:
+    def _model_of(self, bunch: ExampleSet) -> Model | None:
         if not bunch.members:
             return None
         if bunch.digest != self._digest:
@@ -80,7 +80,7 @@ class Placer:
         self._study.record_faults(bunch, self._faults, self._model is not None)
         return self._model
 
-    def _queue(self, bunch: Bunch) -> Iterator[tuple[int, Specimen]]:
+    def _queue(self, bunch: ExampleSet) -> Iterator[tuple[int, Specimen]]:
         """The picture on the page, then the worst first: the user will come to them in that order."""
         study, started = self._study, set()
         queue = sorted(study.waiting(), key=lambda index: (study.specimens[index].urgency, index), reverse=True)

@@ -13,6 +13,7 @@ from typing import Any
 import waitress
 from flask import Blueprint, Flask, Response, abort, redirect, request
 
+from .. import report
 from ..errors import InputError
 from ..results import RELIABLE
 from .edit import Edit, OutOfDate
@@ -105,6 +106,7 @@ def _refusal(error: Exception | str, status: int) -> Response:
 def _page_routes() -> Blueprint:
     routes = Blueprint("page", __name__)
     assets = {file.name: file for file in files(__package__).joinpath("page").iterdir()}
+    assets["filter.js"] = files(report).joinpath("templates", "filter.js")
 
     @routes.get("/")
     @routes.get("/<name>")

@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -10,21 +11,28 @@ from typing import Any
 
 import numpy as np
 
+from ..provenance import Provenance
 from ..runtime.sqlite import SqliteFile, statements
-from .marks import Guess, Marks
+from .marks import Guess, SavedMarks, Specimen
 
 FILE_NAME = "jetgraph-review.db"
 TABLES = ("settings", "marks", "guesses")
 
 FORMAT_1 = statements(*(f"CREATE TABLE {table} (name BLOB PRIMARY KEY, value TEXT NOT NULL)" for table in TABLES))
+FORMAT_2 = statements(
+    "ALTER TABLE marks RENAME TO marks_1",
+    "CREATE TABLE marks (name BLOB, version INTEGER, value TEXT NOT NULL, PRIMARY KEY (name, version))",
+    "INSERT INTO marks SELECT name, 0, value FROM marks_1",
+    "DROP TABLE marks_1",
+)
 
 
-class Store(SqliteFile):
+class ReviewFile(SqliteFile):
     """Locked against other processes until it is closed."""
 
     KIND = "review"
     APPLICATION_ID = int.from_bytes(b"jgrv")
-    MIGRATIONS = (FORMAT_1,)
+    MIGRATIONS = (FORMAT_1, FORMAT_2)
     IS_EXCLUSIVE = True
     ELSEWHERE = "name another file with --store"
     path: Path
@@ -34,24 +42,26 @@ class Store(SqliteFile):
         with self.writing() as sql:  # takes the lock; a file that is read-only fails here, before any work
             sql.execute(f"PRAGMA application_id = {self.APPLICATION_ID}")
 
-    def read(self) -> tuple[dict[str, Any], dict[str, Marks], dict[str, Guess]]:
+    def read(self) -> tuple[dict[str, Any], dict[str, list[SavedMarks]], dict[str, Guess]]:
         """The settings, and the marks and guesses by their picture's name."""
         with self.reading() as sql:
             try:
                 settings = {"names": [], "imported": [], **dict(_rows(sql, "settings"))}
                 count = len(settings["names"])
-                marks = {name: _marks(value, count) for name, value in _rows(sql, "marks")}
+                marks = defaultdict(list)
+                for name, value, version in _rows(sql, "marks", ", version"):
+                    marks[name].append(_marks(value, version, count))
             except (ValueError, TypeError, KeyError) as error:
                 raise self.damaged(f"{type(error).__name__}: {error}") from error
             guesses = {}
             with suppress(ValueError, TypeError, KeyError):  # guesses can be made again
                 guesses = {name: _guess(value, count) for name, value in _rows(sql, "guesses")}
-        return settings, marks, guesses
+        return settings, dict(marks), guesses
 
     def write(
         self,
         settings: Mapping[str, Any] = {},
-        marks: Mapping[str, Marks] = {},
+        marked: Iterable[Specimen] = (),
         guesses: Mapping[str, Guess] = {},
         forget_guesses: bool = False,
     ) -> None:
@@ -59,23 +69,29 @@ class Store(SqliteFile):
         with self.writing() as sql:
             if forget_guesses:
                 sql.execute("DELETE FROM guesses")
-            for table, values in zip(TABLES, (settings, marks, guesses), strict=True):
-                rows = [
-                    (name.encode(errors="surrogateescape"), json.dumps(value, default=as_json, allow_nan=False))
-                    for name, value in values.items()
-                ]
-                sql.executemany(f"REPLACE INTO {table} VALUES (?, ?)", rows)
+            for table, values in ("settings", settings), ("guesses", guesses):
+                sql.executemany(f"REPLACE INTO {table} VALUES (?, ?)", [_row(*item) for item in values.items()])
+            rows = [(*_row(one.name, one.marks), one.marks.version) for one in marked if one.marks]
+            sql.executemany("REPLACE INTO marks (name, value, version) VALUES (?, ?, ?)", rows)
 
 
-def _rows(sql: sqlite3.Connection, table: str) -> Iterator[tuple[str, Any]]:
-    for name, value in sql.execute(f"SELECT CAST(name AS BLOB), value FROM {table}").fetchall():
-        yield name.decode(errors="surrogateescape"), json.loads(value)
+def _row(name: str, value: Any) -> tuple[bytes, str]:
+    return name.encode(errors="surrogateescape"), json.dumps(value, default=as_json, allow_nan=False)
 
 
-def as_json(value: Marks | Guess | np.ndarray) -> Any:
+def _rows(sql: sqlite3.Connection, table: str, more: str = "") -> Iterator[Any]:
+    query = f"SELECT CAST(name AS BLOB), value{more} FROM {table} ORDER BY name{more}"
+    for name, value, *rest in sql.execute(query).fetchall():
+        yield name.decode(errors="surrogateescape"), json.loads(value), *rest
+
+
+def as_json(value: SavedMarks | Guess | np.ndarray) -> Any:
     """For `json.dumps`: numbers keep every digit, and a missing number or point is null."""
     if not isinstance(value, np.ndarray):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
+        plain = {field.name: getattr(value, field.name) for field in fields(value) if field.name != "version"}
+        if provenance := plain.pop("provenance", None):
+            plain |= {key: getattr(provenance, key) for key in ("manual", "accepted", "manual_curves")}
+        return plain
     missing = np.isnan(value).any(axis=tuple(range(1, value.ndim)))
     return [None if is_missing else item for item, is_missing in zip(value.tolist(), missing, strict=True)]
 
@@ -87,16 +103,18 @@ def points_from_json(values: Any, count: int = -1) -> np.ndarray:
     return points
 
 
-def _marks(value: dict[str, Any], count: int) -> Marks:
+def _marks(value: dict[str, Any], version: int, count: int) -> SavedMarks:
     width, height = value["size"]
-    return Marks(
+    manual = np.array(value["manual"], bool).reshape(count)
+    return SavedMarks(
         (int(width), int(height)),
+        value.get("file_digest", ""),
+        value.get("pixel_digest", ""),
+        version,
         points_from_json(value["points"], count),
-        np.array(value["manual"], bool).reshape(count),
-        int(value["accepted"]),
+        Provenance(manual, bool(value["accepted"]), manual_curves=bool(value["manual_curves"])),
         bool(value["imported"]),
         tuple(map(points_from_json, value["curves"])),
-        bool(value["manual_curves"]),
         value["box"] and tuple(value["box"]),
         value["units_per_pixel"],
     )

@@ -11,12 +11,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..example import lie_outside
-from ..files import shared_length
-from .bunch import Bunch, is_astray
+from ..formats.annotation import numbered
+from ..provenance import Provenance
+from .bunch import ExampleSet, is_astray
 from .edit import Edit, OutOfDate
-from .folder import inspect, is_inside
-from .marks import Guess, Marks, Specimen
-from .store import Store
+from .folder import blank_marks, inspect, is_inside
+from .marks import Guess, SavedMarks, Specimen
+from .store import ReviewFile
 
 
 class NotSaved(InputError):
@@ -29,15 +30,21 @@ class Study:
     `folder` is resolved, `pictures` are names in it, and `search` holds the keywords of `Model.match`.
     """
 
-    def __init__(self, folder: Path, pictures: Sequence[str], store: Store, search: Mapping[str, Any] = {}) -> None:
+    def __init__(
+        self, folder: Path, pictures: Sequence[str], store: ReviewFile, search: Mapping[str, Any] = {}
+    ) -> None:
         self.folder, self.store, self.search = folder, store, search
         settings, marks, guesses = store.read()
         self.names: tuple[str, ...] = tuple(settings["names"])
-        self.specimens = [inspect(folder, name, marks, guesses) for name in pictures]
-        listed = set(pictures)
-        self.unlisted = [inspect(folder, name, marks, {}) for name in marks if name not in listed]
-        """Examples from other folders, and marked pictures that are gone. None of them is served or exported."""
-        self.bunch = Bunch.of([*self.specimens, *self.unlisted], search)
+        self.keys = numbered(len(self.names))
+        found = {name: inspect(folder, name, marks.get(name, ()), guesses.get(name)) for name in {*pictures, *marks}}
+        self.specimens = [found[name].pop(0) for name in pictures]
+        self.unlisted = [one for name in marks for one in found[name] if one.marks]
+        """Examples from other folders, and marked pictures that are gone or replaced. None is served or exported."""
+        # Marks whose picture was recognized by its pixels have a new digest.
+        everything = *self.specimens, *self.unlisted
+        store.write(marked=[one for one in everything if one.marks not in marks.get(one.name, ())])
+        self.bunch = ExampleSet.of(everything, search)
         self.focus = 0
         """The picture on the page, which is placed first."""
         self.is_closed = False
@@ -48,6 +55,8 @@ class Study:
         self._revision, self._last_token = 0, ""
         self._version, self._versions = 1, [1] * len(pictures)
         self._unsaved: set[int] = set()
+        self._removed: dict[tuple[str, str, int], tuple[np.ndarray, bool]] = {}
+        """For undoing: the point and `manual` of each removed landmark, by its key and a picture's name and version."""
 
     def changes(self, since: int) -> dict[str, Any]:
         """The page's state, with only those pictures that have changed after the version `since`."""
@@ -56,6 +65,7 @@ class Study:
                 "version": self._version,
                 "revision": self._revision,
                 "folder": self.folder.name,
+                "keys": self.keys,
                 "names": self.names,
                 "bunch": self.bunch.digest,
                 "examples": len(self.bunch.members),
@@ -76,29 +86,28 @@ class Study:
                 raise OutOfDate
             edited = self._edited(edit)
             specimens, unlisted = list(self.specimens), self.unlisted
-            is_reshaped = len(edit.names) != len(self.names)
+            is_reshaped = edit.keys != self.keys
             if is_reshaped:
-                specimens[edit.picture] = replace(edited, marks=None)
-                specimens, unlisted = (self._reshaped(group, edit.names) for group in (specimens, unlisted))
+                specimens[edit.picture] = replace(specimens[edit.picture], marks=None)
+                specimens, unlisted = (self._reshaped(group, edit.keys) for group in (specimens, unlisted))
             guess = specimens[edit.picture].guess
             if guess and edited.marks and is_astray(guess.points, guess.found, edited.marks):
                 guess = replace(guess, bunch="")
             specimens[edit.picture] = replace(edited, guess=guess)
-            bunch = Bunch.of([*specimens, *unlisted], self.search)
+            bunch = ExampleSet.of([*specimens, *unlisted], self.search)
             is_emptied = bool(self.bunch.members) and not bunch.members
             if is_emptied:
                 specimens = [replace(one, guess=None) for one in specimens]
             rewritten = [*specimens, *unlisted] if is_reshaped else [edited]
             try:
-                marks = {one.name: one.marks for one in rewritten if one.marks}
-                self.store.write({"names": edit.names}, marks, forget_guesses=is_reshaped or is_emptied)
+                self.store.write({"names": edit.names}, rewritten, forget_guesses=is_reshaped or is_emptied)
             except InputError as error:
                 raise NotSaved(str(error)) from error
             for index in range(len(specimens)) if is_reshaped or is_emptied else [edit.picture]:
                 self._set(index, specimens[index])
             if bunch.digest != self.bunch.digest:
                 self.faults, self._failed_bunch = [], ""
-            self.names, self.unlisted, self.bunch = edit.names, unlisted, bunch
+            self.keys, self.names, self.unlisted, self.bunch = edit.keys, edit.names, unlisted, bunch
             self._revision, self._last_token = self._revision + 1, edit.token
             self.changed.notify_all()
 
@@ -112,7 +121,7 @@ class Study:
         is_placed = one.guess is not None and one.guess.bunch == digest
         return digest not in ("", self._failed_bunch) and not (is_placed or one.is_accepted or one.problem)
 
-    def record_guess(self, index: int, guess: Guess, guided_by: Marks | None) -> None:
+    def record_guess(self, index: int, guess: Guess, guided_by: SavedMarks | None) -> None:
         """Keep a guess, unless the bunch or the picture's marks have changed meanwhile."""
         with self.changed:
             if guess.bunch == self.bunch.digest and self.specimens[index].marks is guided_by:
@@ -122,7 +131,7 @@ class Study:
         with self.changed:
             self._set(index, replace(self.specimens[index], problem=message))
 
-    def record_faults(self, bunch: Bunch, faults: list[str], is_usable: bool) -> None:
+    def record_faults(self, bunch: ExampleSet, faults: list[str], is_usable: bool) -> None:
         """Why some of a bunch's members are no examples."""
         with self.changed:
             if bunch.digest == self.bunch.digest:
@@ -144,7 +153,7 @@ class Study:
             self.changed.notify_all()
 
     def lost(self) -> list[Specimen]:
-        """Marked pictures that are no longer where they were. Their marks stay in the store."""
+        """Marked pictures that are gone or replaced. Their marks stay in the store."""
         return [one for one in self.unlisted if one.problem]
 
     def examples_elsewhere(self) -> list[Specimen]:
@@ -164,31 +173,34 @@ class Study:
         outside = lie_outside(edit.points, one.size)
         if outside[edit.manual].any():
             raise InputError(f"{one.name}: a point lies outside the picture; move it inside, or mark it as missing.")
-        before = one.marks or Marks(one.size, edit.points, edit.manual)
-        latest = max(other.marks.accepted if other.marks else 0 for other in (*self.specimens, *self.unlisted))
-        curves = one.guess.curves if one.guess and not before.accepted else before.curves
+        before = one.marks or blank_marks(one, len(edit.names))
+        is_drawn = before.provenance.manual_curves
         marks = replace(
             before,
             # Nobody can have checked a guess beyond the picture's edge, so it is accepted as missing.
             points=np.where(((edit.manual | edit.accepted) & ~outside)[:, None], edit.points, np.nan),
-            manual=edit.manual,
-            accepted=(before.accepted or latest + 1) if edit.accepted else 0,
+            provenance=Provenance(edit.manual, edit.accepted, manual_curves=is_drawn),
             imported=False,
-            curves=before.curves if before.manual_curves else curves if edit.accepted else (),
+            curves=before.curves if is_drawn else edit.curves if edit.accepted else (),
         )
         return replace(one, marks=marks)
 
-    def _reshaped(self, specimens: list[Specimen], names: tuple[str, ...]) -> list[Specimen]:
-        """Make room for a new landmark, or drop one that no other picture depends on."""
-        kept = shared_length([self.names, names])
+    def _reshaped(self, specimens: list[Specimen], keys: tuple[str, ...]) -> list[Specimen]:
+        """With these landmarks. One that comes back after its removal has its points again."""
+        if not keys and any(one.is_accepted for one in specimens):
+            raise InputError("The accepted pictures need a landmark; add another before you remove this one.")
+        places = {key: index for index, key in enumerate(self.keys)}
+        order = [places.pop(key, -1) for key in keys]
+        added = {key: index for index, key in enumerate(keys) if order[index] < 0}
+        reshaped = []
         for one in specimens:
-            if one.marks and (one.marks.manual[kept:].any() or not np.isnan(one.marks.points[kept:]).all()):
-                raise InputError(f"{one.name} is marked too, so no landmark can be removed; mark it as missing.")
-        return [
-            replace(
-                one,
-                marks=one.marks and one.marks.resized(kept, len(names)),
-                guess=one.guess and one.guess.resized(kept, len(names)),
-            )
-            for one in specimens
-        ]
+            marks = None
+            if old := one.marks:
+                marks = old.reordered(order)
+                for key, index in places.items():
+                    self._removed[key, one.name, old.version] = old.points[index], old.provenance.manual[index]
+                for key, index in added.items():
+                    if kept := self._removed.get((key, one.name, old.version)):
+                        marks.points[index], marks.provenance.manual[index] = kept
+            reshaped.append(replace(one, marks=marks, guess=one.guess and one.guess.reordered(order)))
+        return reshaped

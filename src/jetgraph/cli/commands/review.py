@@ -44,7 +44,7 @@ def command(
     """Place and correct landmarks in the browser."""
     from ...formats import annotation_files, choose_format
     from ...review.importing import import_annotations
-    from ...review.store import FILE_NAME, Store
+    from ...review.store import FILE_NAME, ReviewFile
     from ...review.study import Study
 
     if not folder.is_dir():
@@ -62,7 +62,7 @@ def command(
     names = _pictures_in(folder)
     inputs = annotation_files(annotations) if annotations else []
     exporting = {"inputs": inputs, "unrotated": unrotated, "units_per_pixel": units_per_pixel}
-    with closing(Store(store)) as opened:
+    with closing(ReviewFile(store)) as opened:
         if annotations:
             _note_import(import_annotations(opened, folder.resolve(), names, annotations, pictures, unrotated))
         study = Study(folder.resolve(), names, opened, search)

@@ -15,7 +15,6 @@ import {
   onRepaint,
   open,
   place,
-  reorder,
   repaint,
   select,
   standing,
@@ -30,6 +29,7 @@ function hint(openCount) {
   const point = currentPoints()[place.landmark];
   const name = `“${names()[place.landmark]}”`;
   if (problem) return "Press ↓ or ↑ for another picture.";
+  if (place.isAdvancing) return "Accepted. The others are placed again, then the worst comes up.";
   if (!place.showsPoints) return "The points are hidden. Press H to show them.";
   if (list.contains(document.activeElement))
     return isDefining()
@@ -95,7 +95,6 @@ onRepaint(() => {
 });
 
 events.addEventListener("change", () => {
-  reorder();
   paintSaved();
   if (!study.pictures.length) return;
   if (place.picture === null) {

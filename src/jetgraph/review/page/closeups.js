@@ -1,10 +1,10 @@
 // The example, and the selected point close up in the example and in this picture, turned and scaled alike.
 
 import { centredOn, drawNote, drawPoints, extent, framing, nearest, onCanvas, pointerOn, wholeOf } from "./drawing.js";
-import { canEdit, exampleFor, onPicture, setPoint } from "./editing.js";
+import { canEdit, exampleFor, onPicture } from "./editing.js";
 import { cleared, drawPicture } from "./pixels.js";
 import { current, currentPoints, onRepaint, place, repaint } from "./place.js";
-import { reveal, wheelFactor } from "./stage.js";
+import { drop, reveal, wheelFactor } from "./stage.js";
 import { isAccepted, pointsOf, study } from "./study.js";
 
 const [overview, theirs, ours, title] = ["example", "example-closeup", "closeup", "example-name"].map((id) =>
@@ -107,7 +107,7 @@ ours.addEventListener("pointerdown", (event) => {
   follow(event);
 });
 ours.addEventListener("pointermove", follow);
-ours.addEventListener("pointerup", () => place.dragged && setPoint(place.dragged));
+ours.addEventListener("pointerup", () => place.dragged && drop());
 ours.addEventListener("lostpointercapture", () => {
   isHeld = false;
   place.dragged = null;

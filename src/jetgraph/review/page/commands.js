@@ -6,7 +6,6 @@ import {
   canEdit,
   markAllMissing,
   release,
-  removeLandmark,
   reopen,
   revisit,
   setPoint,
@@ -15,12 +14,16 @@ import { element } from "./elements.js";
 import { openExport } from "./export.js";
 import { startRenaming } from "./landmark-list.js";
 import { currentPoints, isDefining, listed, onRepaint, open, place, repaint, skipped } from "./place.js";
+import { askToRemove } from "./removal.js";
 import { frame, reveal, view, zoomBy } from "./stage.js";
 import { history, isAccepted, link, names } from "./study.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // A nudge in CSS pixels, so that it gets finer with the zoom.
 const NUDGE = 2;
+
+// Stands for the time from one key's release to the next, so that a held key is one step to undo.
+let hold = Symbol();
 
 const selected = () => currentPoints()[place.landmark];
 const hasPoint = () => canEdit() && Boolean(selected());
@@ -34,7 +37,8 @@ function stepPicture(step) {
 }
 
 function nudge(event) {
-  setPoint(selected().at.map((value, axis) => value + (ARROWS[event.key][axis] * NUDGE) / view.zoom));
+  const at = selected().at.map((value, axis) => value + (ARROWS[event.key][axis] * NUDGE) / view.zoom);
+  setPoint(at, hold);
 }
 
 const toggle = (key) => () => (place[key] = !place[key]);
@@ -99,10 +103,9 @@ const COMMANDS = {
   remove: {
     keys: ["Delete", "Backspace"],
     shown: "Delete",
-    help: "Remove a landmark, while the first picture is open",
-    can: () => hasPoint() && isDefining(),
-    isHidden: () => !isDefining(),
-    run: removeLandmark,
+    help: "Remove the landmark from all pictures",
+    can: () => hasPoint() && (isDefining() || names().length > 1),
+    run: askToRemove,
   },
   undo: {
     keys: ["Ctrl+Z"],
@@ -138,9 +141,11 @@ const COMMANDS = {
   help: { keys: ["?"], help: "Show these keys", run: () => help.showModal() },
 };
 
+/** On a keyboard with another script, a key stands for the Latin letter in its place. */
 function chord(event) {
-  const isSign = event.key.length === 1 && event.key.toLowerCase() === event.key.toUpperCase(); // Shift is part of "?"
-  const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
+  const letter = /[^\0-\x7f]/.test(event.key) && event.code.match(/^Key(.)$/)?.[1];
+  const key = letter || (event.key.length === 1 ? event.key.toUpperCase() : event.key);
+  const isSign = /^[^A-Z]$/.test(key); // Shift is part of "?"
   return `${event.ctrlKey || event.metaKey ? "Ctrl+" : ""}${event.altKey ? "Alt+" : ""}${event.shiftKey && !isSign ? "Shift+" : ""}${key}`;
 }
 
@@ -150,10 +155,11 @@ function perform(command, event) {
   repaint();
 }
 
+document.addEventListener("keyup", () => (hold = Symbol()));
 document.addEventListener("keydown", (event) => {
+  if (document.querySelector("dialog[open]")) return;
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(chord(event)));
-  const isForControl =
-    event.target.closest("input, select, dialog") || (event.key === "Enter" && event.target.closest("button"));
+  const isForControl = event.target.closest("input") || (event.key === "Enter" && event.target.closest("button"));
   const undoesClick = command === COMMANDS.undo && event.target.closest("#landmarks") && !place.isTyping;
   if (!command || (isForControl && !undoesClick)) return;
   event.preventDefault();

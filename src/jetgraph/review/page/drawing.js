@@ -1,10 +1,11 @@
 // Points and curves on a canvas, and the geometry that puts them there.
 
+import { RELIABLE } from "./constants.js";
 import { toneOf } from "./place.js";
 
 const styles = getComputedStyle(document.documentElement);
 const SHADOW = "rgb(0 0 0 / 75%)";
-// With more landmarks than this, only the selected one has its name shown.
+// With more landmarks than this, only the selected one and the most doubtful have their names shown.
 const MOST_LABELS = 30;
 
 export function onCanvas(matrix, [x, y]) {
@@ -58,8 +59,9 @@ export function drawCurves(context, curves, matrix) {
 export function drawPoints(context, points, matrix, selected, radius, labels = []) {
   const reachOf = (n) => (n === selected ? Math.max(9, radius * 1.5) : radius);
   // Names go first, so that none hides a point.
+  const named = namedPoints(points).add(selected);
   points.forEach(({ at }, n) => {
-    if (!at || !labels[n] || (n !== selected && points.length > MOST_LABELS)) return;
+    if (!at || !labels[n] || !named.has(n)) return;
     const [x, y] = onCanvas(matrix, at);
     drawLabel(context, labels[n], x + reachOf(n) + 3, y - reachOf(n) - 1);
   });
@@ -86,6 +88,12 @@ export function drawPoints(context, points, matrix, selected, radius, labels = [
     outline(context, colour, 1.9);
     if (n === selected) drawSights(context, x, y, reach * 1.25 + 2);
   });
+}
+
+function namedPoints(points) {
+  const trust = (n) => points[n].confidence ?? 1;
+  const numbers = [...points.keys()].filter((n) => points.length <= MOST_LABELS || trust(n) < RELIABLE);
+  return new Set(numbers.sort((one, other) => trust(one) - trust(other)).slice(0, MOST_LABELS));
 }
 
 export function drawNote(context, text) {

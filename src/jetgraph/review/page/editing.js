@@ -3,16 +3,27 @@
 import { current, currentPoints, open, place, select, skipped, upcoming } from "./place.js";
 import { notify } from "./elements.js";
 import { hasArrived } from "./pixels.js";
-import { edit, isAccepted, link, names, pointsOf, study, travel } from "./study.js";
+import { curvesOf, edit, events, isAccepted, isPlaced, isReshaping, link, names, pointsOf, study, travel } from "./study.js";
+
+// Milliseconds for which the pictures of a large folder are placed, after the first, before the worst of them comes up.
+const LONGEST_CHOICE = 3000;
 
 let warnedOf = null;
+let choiceDue = null;
 
-const change = (alter) => edit(place.picture, place.landmark, alter);
+function change(alter, gesture) {
+  place.isAdvancing = false;
+  edit(place.picture, place.landmark, alter, gesture);
+}
 
 /** Only what the user can see may be edited or accepted, and only while it can be saved. */
-export const canEdit = () => !link.failure && !current().problem && hasArrived(current());
+export function canEdit() {
+  const isBehind = isReshaping() && link.pending.at(-1).picture !== place.picture;
+  return !link.failure && !current().problem && hasArrived(current()) && !isBehind;
+}
 
 export function canAccept() {
+  if (place.isAdvancing || (isReshaping() && current().guess)) return false;
   const isGiven = currentPoints().map(({ at, settled }) => Boolean(at) || settled);
   return canEdit() && isGiven.includes(true) && !(isGiven.includes(false) && !current().guess && study.waiting);
 }
@@ -24,11 +35,11 @@ export function onPicture(at) {
 }
 
 /** Set the selected point, or with null mark it as missing. */
-export function setPoint(at) {
+export function setPoint(at, gesture) {
   change((marks) => {
     marks.points[place.landmark] = at && onPicture(at);
     marks.manual[place.landmark] = true;
-  });
+  }, gesture);
 }
 
 export function markAllMissing() {
@@ -50,6 +61,7 @@ export function addLandmark(at) {
   let number = names().length + 1;
   while (names().includes(String(number))) number++;
   change((marks) => {
+    marks.keys.push(crypto.randomUUID());
     marks.names.push(String(number));
     marks.points.push(onPicture(at));
     marks.manual.push(true);
@@ -61,7 +73,7 @@ export function addLandmark(at) {
 export function removeLandmark() {
   change((marks) => {
     const wereNumbers = marks.names.every((name, n) => name === String(n + 1));
-    for (const list of [marks.names, marks.points, marks.manual]) list.splice(place.landmark, 1);
+    for (const list of [marks.keys, marks.names, marks.points, marks.manual]) list.splice(place.landmark, 1);
     if (wereNumbers) marks.names = marks.names.map((_, n) => String(n + 1));
   });
   select(place.landmark);
@@ -84,14 +96,28 @@ export function accept() {
   }
   warnedOf = null;
   notify("");
-  change((marks) => Object.assign(marks, { accepted: true, points: pointsOf(place.picture).map(({ at }) => at) }));
-  const [next] = upcoming();
-  if (next === undefined) return;
+  const shown = { points: pointsOf(place.picture).map(({ at }) => at), curves: curvesOf(place.picture) };
+  change((marks) => Object.assign(marks, shown, { accepted: true }));
+  place.isAdvancing = true;
+  choiceDue = null;
+  advance();
+}
+
+/** The new example changes every guess, so the worst is known only when they have been made again. */
+function advance() {
+  if (!place.isAdvancing || link.pending.length || place.dragged) return;
+  const [next] = upcoming().filter((id) => !study.waiting || isPlaced(id));
+  if (next !== undefined) choiceDue ??= Date.now() + LONGEST_CHOICE;
+  if (study.waiting && upcoming().length && !(choiceDue && Date.now() > choiceDue)) return;
+  place.isAdvancing = false;
+  if (next === undefined || !isAccepted(place.picture)) return;
   if (skipped.has(next)) skipped.clear();
   open(next);
   const trusts = currentPoints().map(({ confidence }) => confidence ?? 0);
   select(trusts.indexOf(Math.min(...trusts)));
 }
+
+events.addEventListener("change", advance);
 
 export function reopen() {
   change((marks) => (marks.accepted = false));
@@ -103,9 +129,10 @@ export function revisit(isBack) {
   select(landmark);
 }
 
-/** The accepted picture that best shows where a landmark belongs: the earliest in which a person set it. */
+/** The accepted picture that best shows where a landmark belongs: one in which a person set it, and the most others. */
 export function exampleFor(landmark) {
-  const rank = ({ id, marks }) => (id === place.picture) * 2e9 + !marks.manual[landmark] * 1e9 + marks.accepted;
+  const rank = ({ id, marks }) =>
+    (id === place.picture) * 2e9 + !marks.manual[landmark] * 1e9 - marks.manual.filter(Boolean).length;
   const able = study.pictures.filter(
     ({ id, marks, problem }) => marks?.accepted && marks.points[landmark] && !problem && isAccepted(id),
   );

@@ -2,13 +2,15 @@
 
 import { FORMATS } from "./constants.js";
 import { element, write } from "./elements.js";
-import { errorOf, post } from "./study.js";
+import { errorOf, events, link, post, study } from "./study.js";
 
 const dialog = document.getElementById("export");
 const form = dialog.querySelector("form");
 const output = form.querySelector("output");
 const { format, file, scale, acceptedOnly, write: button } = form.elements;
+const close = form.querySelector("[data-close]");
 let mayReplace = false;
+let isDue = false;
 
 export function openExport() {
   reset();
@@ -16,7 +18,7 @@ export function openExport() {
 }
 
 function reset() {
-  mayReplace = false;
+  mayReplace = isDue = false;
   write(button, "Export");
   write(output, "");
   write(document.getElementById("suffix"), FORMATS[format.value][1] || "/");
@@ -24,8 +26,21 @@ function reset() {
 
 format.append(...Object.entries(FORMATS).map(([value, [title]]) => element("option", { value }, title)));
 form.addEventListener("input", reset);
-form.addEventListener("submit", async (event) => {
+form.addEventListener("submit", (event) => {
   event.preventDefault();
+  isDue = !button.disabled;
+  exportWhenReady();
+});
+events.addEventListener("change", exportWhenReady);
+
+/** The file must hold the last edit, and no picture that is only waiting for its points. */
+async function exportWhenReady() {
+  if (!isDue || !dialog.open) return;
+  if (link.failure) return write(output, link.failure, "poor");
+  if (link.pending.length || (study.waiting && !acceptedOnly.checked))
+    return write(output, `The export waits for the pictures that are being placed: ${study.waiting}.`, "plain");
+  isDue = false;
+  close.focus(); // another Enter ends the dialog, and replaces no file
   button.disabled = true;
   const response = await post("exports", {
     name: file.value.trim(),
@@ -41,4 +56,4 @@ form.addEventListener("submit", async (event) => {
   else write(output, await errorOf(response), "poor");
   if (mayReplace) write(button, "Replace");
   button.disabled = false;
-});
+}

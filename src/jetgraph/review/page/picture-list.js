@@ -51,7 +51,8 @@ list.addEventListener("mousedown", (event) => {
 });
 pane.addEventListener("scroll", repaint);
 filter.addEventListener("input", () => {
-  place.filter = filter.value.trim().toLowerCase();
+  place.filter = filter.value;
+  pane.scrollTop = 0;
   reorder();
   repaint();
 });

@@ -1,7 +1,8 @@
 // Where the user is: the picture, the landmark, and what the hand is doing.
 
 import { RELIABLE } from "./constants.js";
-import { focusOn, isAccepted, marksOf, names, pointsOf, study } from "./study.js";
+import { nameFilter } from "./filter.js";
+import { events, focusOn, isAccepted, marksOf, names, pointsOf, study } from "./study.js";
 
 export const place = {
   picture: null,
@@ -9,6 +10,7 @@ export const place = {
   dragged: null, // where the selected point is while it is being dragged
   isAdding: false,
   isTyping: false,
+  isAdvancing: false, // between accepting a picture and going to the next
   showsLabels: true,
   showsPoints: true,
   shade: 0,
@@ -45,6 +47,7 @@ export function currentPoints() {
 
 export function open(id) {
   if (id !== place.picture) Object.assign(place, { picture: id, dragged: null, isAdding: false });
+  place.isAdvancing = false;
   focusOn(id);
   repaint();
 }
@@ -54,7 +57,7 @@ export function select(landmark) {
   repaint();
 }
 
-/** Until another picture is marked or placed, a click adds a landmark and any may be removed. */
+/** Until another picture is marked or placed, a click adds a landmark. */
 export function isDefining() {
   const isBlank = ({ id, marks, guess }) =>
     !guess && !isAccepted(id) && (id === place.picture || !marks?.manual.includes(true));
@@ -65,12 +68,15 @@ export function reorder() {
   order = null;
 }
 
+events.addEventListener("change", reorder);
+
 /** The pictures that pass the filter: the worst guess first, then the unplaced, the accepted and the unreadable. */
 export function listed() {
   const rank = ({ id, problem, guess }) =>
     problem ? 5 : isAccepted(id) ? 4 : !guess ? 3 : Number(guess.found) * 1.5 + guess.reliability;
+  const fits = nameFilter(place.filter);
   order ??= study.pictures
-    .filter(({ name }) => name.toLowerCase().includes(place.filter))
+    .filter(({ name }) => fits(name, `${study.folder}/${name}`))
     .map((picture) => [rank(picture), picture.id])
     .sort((one, other) => one[0] - other[0])
     .map(([, id]) => id);

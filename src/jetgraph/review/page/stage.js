@@ -15,11 +15,13 @@ import { addLandmark, canEdit, isOnPicture, onPicture, setPoint } from "./editin
 import { startRenaming } from "./landmark-list.js";
 import { cleared, drawPicture } from "./pixels.js";
 import { current, currentPoints, isDefining, onRepaint, place, repaint, select } from "./place.js";
-import { isAccepted, names } from "./study.js";
+import { curvesOf, isAccepted, names } from "./study.js";
 
 // In CSS pixels: how near a press must be to take a point, and how far it must move to be a drag and not a click.
 const REACH = 11;
 const SLACK = 3;
+// A click this near a point means that point, even where clicks add landmarks.
+const ON_POINT = 4;
 const MAX_ZOOM = 48;
 const OBJECT_MARGIN = 0.1;
 // The view of one point is this many times closer than that of the object.
@@ -53,18 +55,22 @@ export function reveal(landmark) {
   select(landmark);
   const at = currentPoints()[place.landmark]?.at;
   if (view.mode === "point") return frame("point");
-  if (!at) return;
-  const [x, y] = onCanvas(matrix(), at);
-  if (Math.min(x, y, canvas.clientWidth - x, canvas.clientHeight - y) < REACH)
-    Object.assign(view, { centre: at, mode: "free" });
+  if (at && !isInSight(at)) Object.assign(view, { centre: at, mode: "free" });
 }
 
-/** Frame anew only for another picture, a first guess or another window: the view must not move under the hand. */
+function isInSight(at, margin = REACH) {
+  const [x, y] = onCanvas(matrix(), at);
+  return Math.min(x, y, canvas.clientWidth - x, canvas.clientHeight - y) >= margin;
+}
+
+/** Frame anew only for another picture or window, or a guess that is out of sight: the view must not move idly. */
 function keepFramed(picture, points) {
   if (view.picture !== picture.id && view.mode === "free") view.mode = "object";
   const hasObject = isAccepted(picture.id) || Boolean(picture.guess?.found);
   const key = [picture.id, hasObject, canvas.clientWidth, canvas.clientHeight].join();
-  if (view.mode === "free" || key === view.key || press) return;
+  const framed = view.mode === "point" ? points.slice(place.landmark, place.landmark + 1) : points;
+  const isFramed = key === view.key && framed.every(({ at, settled }) => !at || settled || isInSight(at, 0));
+  if (view.mode === "free" || isFramed || press) return;
   const whole = framing(canvas, wholeOf(picture), 0.01);
   const box = hasObject && extent(points);
   const around = box ? framing(canvas, box, OBJECT_MARGIN) : whole;
@@ -83,7 +89,7 @@ onRepaint(() => {
   keepFramed(picture, points);
   drawPicture(context, picture, matrix());
   if (!place.showsPoints) return;
-  drawCurves(context, picture.marks?.curves.length ? picture.marks.curves : (picture.guess?.curves ?? []), matrix());
+  drawCurves(context, curvesOf(picture.id), matrix());
   drawPoints(
     context,
     points,
@@ -94,8 +100,8 @@ onRepaint(() => {
   );
 });
 
-function pointAt(spot) {
-  return place.showsPoints && !place.isAdding && canEdit() ? nearest(currentPoints(), matrix(), spot, REACH) : -1;
+function pointAt(spot, reach = REACH) {
+  return place.showsPoints && !place.isAdding && canEdit() ? nearest(currentPoints(), matrix(), spot, reach) : -1;
 }
 
 /** What a click beside the points does: "place" the selected one, "add" a landmark, or nothing. */
@@ -114,6 +120,8 @@ function click(at) {
     setPoint(at);
     const next = currentPoints().findIndex((point) => !point.at && !point.settled);
     if (next >= 0) select(next);
+  } else {
+    offerName();
   }
 }
 
@@ -148,9 +156,22 @@ canvas.addEventListener("pointermove", (event) => {
 });
 
 canvas.addEventListener("pointerup", (event) => {
-  if (place.dragged) setPoint(place.dragged);
-  else if (press && !press.hasMoved && !press.holdsPoint && event.button === 0) click(press.grip);
+  if (place.dragged) return drop();
+  if (!press || press.hasMoved || event.button !== 0) return;
+  if (!press.holdsPoint || (isDefining() && pointAt(press.spot, ON_POINT) < 0)) click(press.grip);
+  else offerName();
 });
+
+/** While landmarks are being defined, whatever is typed after a click is a name, and never a command. */
+function offerName() {
+  if (isDefining()) startRenaming();
+}
+
+/** End a drag of the selected point. */
+export function drop() {
+  setPoint(place.dragged);
+  offerName();
+}
 
 canvas.addEventListener("lostpointercapture", () => {
   press = place.dragged = null;

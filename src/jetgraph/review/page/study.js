@@ -10,6 +10,7 @@ export const study = {
   version: 0,
   revision: 0,
   folder: "",
+  keys: [],
   names: [],
   pictures: [],
   bunch: "",
@@ -25,14 +26,23 @@ export const events = new EventTarget();
 let wake = () => {};
 
 export const names = () => link.pending.at(-1)?.names ?? study.names;
+const keys = () => link.pending.at(-1)?.keys ?? study.keys;
+
+/** While a landmark is being added or removed, the server's points are still in the old order. */
+export const isReshaping = () => keys().join() !== study.keys.join();
+
+/** Whether a picture's guess comes from the present examples. */
+export const isPlaced = (id) => study.pictures[id]?.guess?.bunch === study.bunch;
 
 /** A picture's marks as the user last left them, saved or not. */
 export function marksOf(id) {
   const marks = link.pending.findLast((edit) => edit.picture === id) ?? study.pictures[id].marks;
   return {
+    keys: [...keys()],
     names: [...names()],
     points: names().map((_, n) => marks?.points[n] ?? null),
     manual: names().map((_, n) => marks?.manual[n] ?? false),
+    curves: marks?.curves ?? [],
     accepted: Boolean(marks?.accepted),
   };
 }
@@ -52,12 +62,19 @@ export function pointsOf(id) {
   });
 }
 
-/** Change a picture's marks. `alter` gets a copy of them to write to. */
-export function edit(id, landmark, alter) {
+export function curvesOf(id) {
+  const { curves } = marksOf(id);
+  return curves.length ? curves : (study.pictures[id].guess?.curves ?? []);
+}
+
+/** Change a picture's marks. `alter` gets a copy of them to write to. Edits of one `gesture` are undone together. */
+export function edit(id, landmark, alter, gesture) {
   const [before, after] = [marksOf(id), marksOf(id)];
   alter(after);
   if (link.failure || JSON.stringify(before) === JSON.stringify(after)) return;
-  history.done.push({ picture: id, landmark, before, after });
+  const last = history.done.at(-1);
+  if (gesture && last?.gesture === gesture && last.picture === id) last.after = after;
+  else history.done.push({ picture: id, landmark, before, after, gesture });
   history.undone = [];
   send(id, after);
 }
@@ -109,8 +126,8 @@ export async function keepInStep() {
 
 function pause() {
   if (!study.waiting || link.failure) return IDLE_PAUSE;
-  const { guess, marks, problem } = study.pictures[link.focus] ?? {};
-  return guess?.bunch === study.bunch || marks?.accepted || problem ? BUSY_PAUSE : URGENT_PAUSE;
+  const { marks, problem } = study.pictures[link.focus] ?? {};
+  return isPlaced(link.focus) || marks?.accepted || problem ? BUSY_PAUSE : URGENT_PAUSE;
 }
 
 const summary = () =>
