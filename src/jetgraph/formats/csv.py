@@ -19,7 +19,9 @@ SCALE_KEYS = ("unitsperpixel", "scale")
 def read(path: Path, locator: Locator) -> list[Annotation]:
     if plain_points.is_plain(text := read_text(path)):
         return plain_points.read(text, path, locator)
-    table = read_table(text, path, _is_header, "such as image,landmark,x,y or image,x1,y1,x2,y2")
+    table = read_table(
+        text, path, _is_header, "such as image,landmark,x,y or image,x1,y1,x2,y2, or only an x and a y on each line"
+    )
     keys = set(table.keys)
     if table.keys[0] == "coords":
         return deeplabcut.read(table, locator)
@@ -62,6 +64,10 @@ def _from_napari(table: Table) -> Table:
     *slices, row, column = sorted(key for key in table.keys if re.fullmatch("axis[0-9]", key))
     if any(len(set(table.texts(key))) > 1 for key in slices):
         raise table.three_dimensional()
+    for unnumbered in np.flatnonzero(np.isnan(table.values("index"))) if "index" in table.keys else ():
+        raise InputError(
+            f"{table.where(table.rows[unnumbered][0])}: the row has no index, so it is no point; remove it."
+        )
     titles = {row: "y", column: "x"}
     return replace(table, header=[titles.get(key, key) for key in table.keys])
 

@@ -22,7 +22,7 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
     # A picture's path may be spread over the columns before the first point.
     first = next(column for column, key in enumerate(table.keys) if column and key)
     columns = {pair: column for column, pair in enumerate(zip(above["bodyparts"], table.keys, strict=False))}
-    names = tuple(dict.fromkeys(filter(None, above["bodyparts"][first:])))
+    names = tuple(dict.fromkeys(name for name, key in columns if key in ("x", "y")))
     if any(key == "z" for _, key in columns):
         raise table.three_dimensional()
     if table.keys.count("x") != len(names) or any((name, axis) not in columns for name in names for axis in "xy"):

@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -181,8 +182,13 @@ def _aligned(annotations: list[Annotation], path: Path) -> list[Annotation]:
 
 def _in_numeric_order(annotation: Annotation) -> Annotation:
     """Programs list numbered landmarks as text (1, 10, 2) or as they were drawn, but TPS knows them by position."""
-    names = annotation.landmark_names or ()
+    names = _sorted_if_numbered(annotation.names)
+    return annotation if names == annotation.names else annotation.reordered(names)
+
+
+@lru_cache(1)  # a file's specimens share their names
+def _sorted_if_numbered(names: tuple[str, ...]) -> tuple[str, ...]:
     numbered = {name: found for name in names if (found := NUMBERED.fullmatch(name))}
     if len(numbered) < len(names) or len({found[1] for found in numbered.values()}) != 1:
-        return annotation
-    return annotation.reordered(sorted(names, key=lambda name: int(numbered[name][2])))
+        return names
+    return tuple(sorted(names, key=lambda name: int(numbered[name][2])))

@@ -1,5 +1,6 @@
 """StereoMorph's shape files: one a picture, under the picture's name. They look like XML but are not."""
 
+import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -13,7 +14,7 @@ from .locating import Locator, escape, reference, unescape
 from .notes import read_note, write_note
 from .numbers import format_number, read_points, read_scale
 
-TAG = re.compile(r"<(/?)\s*([^\s<>]+)[^<>]*>")
+TAG = re.compile(r"<(/?)\s*([^\s<>]+)(?:\s[^<>]*)?>")
 
 
 def read(text: str, path: Path, locator: Locator) -> list[Annotation]:
@@ -70,7 +71,7 @@ def write(annotation: Annotation, folder: Path) -> str:
         lines += _value("scaling", repr(float(scale)), is_numeric=True)
         factors["scaled"] = scale, -scale  # scaled shapes have y up
     for kind, factor in factors.items():
-        decimals = 4 if kind == "pixel" else 4 + max(0, -int(np.log10(factor[0])) + 1)
+        decimals = 4 + max(0, math.ceil(-math.log10(factor[0])))
         lines += _matrix(f"landmarks.{kind}", annotation.landmarks * factor, decimals, names)
         curves = [
             line

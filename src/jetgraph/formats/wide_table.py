@@ -20,9 +20,6 @@ from .tps import flipped
 AXIS_LAST = re.compile(r"(?P<name>.+)[\s_.-](?P<axis>[xyz])|(?P<number>.*[0-9])(?P<after>[xyz])", re.I | re.DOTALL)
 AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:[\s_.-](?P<name>.+)|(?P<number>[0-9]+))", re.I | re.DOTALL)
 
-# ml-morph's training table counts y up, as TPS does. Its predictions count down, and have more columns.
-ML_MORPH = re.compile(r"id(,X[0-9]+,Y[0-9]+)+")
-
 
 def axes(header: list[str]) -> dict[str, dict[str, int]]:
     """The column of each landmark's x and y."""
@@ -49,11 +46,7 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
     if column is None:
         raise InputError(f"{table.path}: no column names the pictures; add one called 'image'.")
     scales, reliability = table.values("unitsperpixel"), table.values("reliability")
-    accepted, listed, is_y_up = (
-        table.flags("accepted"),
-        table.texts("manual"),
-        ML_MORPH.fullmatch(",".join(table.header)),
-    )
+    accepted, listed, is_y_up = table.flags("accepted"), table.texts("manual"), _is_ml_morph(table, column)
     annotations = []
     for row, (line, cells) in enumerate(table.rows):
         if not (name := cells[column]):
@@ -66,6 +59,18 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
         picture, scale = locator.path(name, table.path), optional(scales[row])
         annotations.append(Annotation(picture, points, tuple(landmarks), units_per_pixel=scale, provenance=provenance))
     return annotations
+
+
+def _is_ml_morph(table: Table, picture_column: int) -> bool:
+    """Its training table counts y up, as TPS does. Its predictions, which have a box_id, count down."""
+    if table.keys[picture_column] != "id" or "boxid" in table.keys or "X1" not in table.header:
+        return False
+    if not re.fullmatch(r"id(,X[0-9]+,Y[0-9]+)+", ",".join(table.header)):
+        raise InputError(
+            f"{table.path}: it may be an edited table of ml-morph, whose y counts up; if so, keep only the columns "
+            "id,X1,Y1,X2,Y2,…, and if y counts down, rename id to image."
+        )
+    return True
 
 
 def write(annotations: Sequence[Annotation], folder: Path) -> str:

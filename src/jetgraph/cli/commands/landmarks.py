@@ -170,10 +170,8 @@ class _Results:
         from ...provenance import Provenance
 
         picture, appearance = Path(record["image"]), np.array(record.pop("appearance"), np.float32)
-        landmarks, confidence = (
-            np.array(record["landmarks"], float).reshape(-1, 2),
-            np.array(record["confidence"], float),
-        )
+        landmarks = np.array(record["landmarks"], float).reshape(-1, 2)
+        confidence = np.array(record["confidence"], float)
         origin = Provenance(np.zeros(len(landmarks), bool), False, confidence, record["reliability"])
         curves = tuple(np.array(curve, float) for curve in record["curves"])
         result = Annotation(picture, landmarks, self._names, curves, None, self._units.get(picture), origin)
