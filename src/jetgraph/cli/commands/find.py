@@ -42,14 +42,14 @@ def command(
     unrotated: options.Unrotated = False,
 ) -> None:
     """Find the example's object: its place, size and angle."""
-    from ...example import Example
+    from ...example import Example, accepted_examples
     from ...formats import annotation_files, is_annotation, read_examples
     from ...model import Model
 
     search = options.search_options(scale, angle, mirror)
     examples, files = [Example(example)], []
     if is_annotation(example):
-        examples = read_examples(example, pictures, unrotated=unrotated, require_pictures=True)
+        examples = accepted_examples(read_examples(example, pictures, unrotated=unrotated, require_pictures=True))
         files = annotation_files(example)
     examples[0] = replace(examples[0], **options.given(box=options.parse_box(box), mask=mask))
     run.collect(paths)

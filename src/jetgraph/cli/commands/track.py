@@ -108,11 +108,11 @@ def _frames(video: Path, files: list[Path], on_fault: Callable[[str], None], nee
 def _examples(
     path: Path | None, first: "Frame", pictures: Path | None, unrotated: bool, labels: Path | None, **marks: Any
 ) -> "list[Example]":
-    from ...example import Example
+    from ...example import Example, accepted_examples
     from ...formats import is_annotation, read_examples, read_parts
 
     if path and is_annotation(path):
-        examples = read_examples(path, pictures, unrotated=unrotated, require_pictures=True)
+        examples = accepted_examples(read_examples(path, pictures, unrotated=unrotated, require_pictures=True))
     else:
         examples = [Example(path or first.picture or first.pixels)]
     if labels:
