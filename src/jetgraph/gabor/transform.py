@@ -52,14 +52,8 @@ def gabor_jets(
 
     Parameters
     ----------
-    picture : path, array or PIL image
-        Its grey values are used as they are, without normalising.
-    stride : int
-        Pixels between neighbouring entries.
-    bank : GaborBank
-        The wavelets.
-    border : {"reflect", "wrap"}
-        Whether the picture is mirrored (`cba|abc`) or repeated beyond its border.
+    picture, stride, bank, border
+        As for `gabor_transform`.
 
     Returns
     -------
