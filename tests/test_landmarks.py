@@ -10,8 +10,8 @@ from skimage import data as samples
 
 import jetgraph as jg
 from benchmarks.landmark_sets import MarkedSet, error
-from jetgraph.checking import shape_variance
 from jetgraph.results import RELIABLE
+from jetgraph.shapes import shape_variance
 from jetgraph.warp import similarity_matrix, transform_points
 from tests.samples import FACE_NAMES, save
 

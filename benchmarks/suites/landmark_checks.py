@@ -10,7 +10,7 @@ from benchmarks.landmark_sets import MarkedSet, error
 from benchmarks.measuring import run_trials
 from benchmarks.peers import peer_of
 from benchmarks.trials import RELIABLE, Protocol, column, read_picture
-from jetgraph.checking import shape_variance
+from jetgraph.shapes import shape_variance
 
 FAR_OFF = 5.0  # in % of the diagonal
 

@@ -7,12 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from .elastic.ranges import Range
-from .elastic.shapes import align_shapes, comparable
 from .errors import InputError
 from .example import Example
 from .model import Model, as_examples
 from .results import Match
 from .runtime.parallel import parallel_map
+from .shapes import shape_variance
 
 # With more examples than this, they are left out in this many groups, which bounds the models to be built.
 MAX_FOLDS = 20
@@ -82,21 +82,6 @@ def check_examples(
 def _relative_error(errors: np.ndarray, true: np.ndarray) -> float:
     diagonal = np.linalg.norm(np.ptp(true[~np.isnan(true[:, 0])], axis=0))
     return float(np.nanmean(errors) / diagonal) if diagonal and not np.isnan(errors).all() else np.nan
-
-
-def shape_variance(shapes: Sequence[np.ndarray] | np.ndarray) -> float:
-    """The Procrustes variance of N×2 shapes: their spread about their mean shape, which has the centroid size 1.
-
-    Missing points are left out. NaN for fewer than three shapes that can be aligned with the most complete one.
-    """
-    ordered = sorted(shapes, key=lambda shape: np.isnan(shape).sum())
-    usable = [shape for shape in ordered if comparable(ordered[0], shape)]
-    if len(usable) < 3:
-        return np.nan
-    aligned = align_shapes(usable)
-    aligned = aligned[:, (~np.isnan(aligned[..., 0])).sum(axis=0) > 1]
-    mean = np.nanmean(aligned, axis=0)
-    return float(np.nanvar(aligned, axis=0, ddof=1).sum() / ((mean - mean.mean(axis=0)) ** 2).sum())
 
 
 class Judged(Protocol):

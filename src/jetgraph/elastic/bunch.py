@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..example import box_corners
+from ..shapes import align_shapes, comparable, fit_similarity, mean_of_known
 from ..warp import Warp, transform_points
 from .cutout import Cutout
 from .field import OVERHANG, Prior
 from .frame import Grid, Placement, on_picture
-from .shapes import align_shapes, comparable, fit_similarity, mean_of_known
 from .view import View
 
 # Lattice steps of a warp across the object.

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from ..shapes import fit_similarity
 from ..warp import affine_solver, size_and_angle
 from .bunch import Bunch
 from .field import Prior
 from .frame import Placement
 from .levels import Detail, Level, cosine, likeness
 from .phase_jets import smooth
-from .shapes import fit_similarity
 from .view import Scene
 
 DETAILS = (

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..results import Match
 from ..runtime.parallel import parallel_map
+from ..shapes import fit_similarity, mean_of_known
 from ..warp import Warp, transform_points
 from .bunch import Bunch, Member, shares_marks
 from .carrying import Carried, WarpMaker
@@ -15,7 +16,6 @@ from .fitting import Fit
 from .frame import Grid, on_picture
 from .marks import Marks
 from .matcher import Matcher
-from .shapes import fit_similarity, mean_of_known
 from .verdicts import Verdict
 from .view import Scene
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..shapes import comparable
 from .bunch import Bunch
 from .cutout import Cutout
 from .fitting import Fitter
 from .levels import likeness
-from .shapes import comparable
 
 # Fewer points often pair up by accident, as a fly wing's twelve do; more take too long.
 MIN_POINTS, MAX_POINTS = 20, 200

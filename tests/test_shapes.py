@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph.elastic.shapes import align_shapes, fit_similarity
 from jetgraph.elastic.symmetry import mirror_partners
+from jetgraph.shapes import align_shapes, fit_similarity
 from jetgraph.warp import similarity_matrix, transform_points
 
 SHAPE = np.random.default_rng(0).normal(size=(9, 2))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..warp import transform_points
+from .warp import transform_points
 
 # Rounds of aligning all shapes to their mean; it settles in two or three.
 ROUNDS = 4
@@ -50,3 +50,18 @@ def align_shapes(shapes: Sequence[np.ndarray]) -> np.ndarray:
         mean = mean_of_known(aligned)
         mean = transform_points(fit_similarity(mean, shapes[0], may_mirror=False), mean)
     return aligned
+
+
+def shape_variance(shapes: Sequence[np.ndarray] | np.ndarray) -> float:
+    """The Procrustes variance of N×2 shapes: their spread about their mean shape, which has the centroid size 1.
+
+    Missing points are left out. NaN for fewer than three shapes that can be aligned with the most complete one.
+    """
+    ordered = sorted(shapes, key=lambda shape: np.isnan(shape).sum())
+    usable = [shape for shape in ordered if comparable(ordered[0], shape)]
+    if len(usable) < 3:
+        return np.nan
+    aligned = align_shapes(usable)
+    aligned = aligned[:, (~np.isnan(aligned[..., 0])).sum(axis=0) > 1]
+    mean = np.nanmean(aligned, axis=0)
+    return float(np.nanvar(aligned, axis=0, ddof=1).sum() / ((mean - mean.mean(axis=0)) ** 2).sum())
