@@ -66,7 +66,7 @@ def test_names_in_any_script_stay_apart(monkeypatch, has_fonts):
     if not has_fonts:
         monkeypatch.setattr(lettering, "SYSTEM_FONTS", ())
     monkeypatch.setattr(lettering, "_font_for", lettering._font_for.__wrapped__)
-    names = "Zoe", "Zoë", "Аня", "Оля", "翅", "脚", "?", "\n", "\udcff", "Zoe\u0308"
+    names = "Zoe", "Zoë", "Аня", "Оля", "翅", "脚", "翅1", "翅2", "?", "\n", "\udcff", "Zoe\u0308"
     drawn = [jg.show(jg.Answer("recognized", name, [(name, 0.9)]), GREY).tobytes() for name in names]
     assert len(set(drawn)) == len(names) - 1 and drawn[1] == drawn[-1]
 

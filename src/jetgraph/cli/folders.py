@@ -148,7 +148,7 @@ class FolderRun:
             for outcome in progress(outcomes, len(self.stems), "Pictures"):
                 if outcome.error:
                     self.fail(outcome.error)
-                drawing = outcome.value[0].pop("drawing", "") if outcome.value else ""
+                drawing = outcome.value[0].pop("drawing", {}) if outcome.value else {}
                 records = list(map(amend, outcome.value or ()))
                 if page and outcome.error:
                     page.add_failure(outcome.picture, outcome.error)

@@ -58,7 +58,7 @@ class Canvas:
     def label(self, point: np.ndarray, text: str) -> None:
         [place] = self._places(point)
         if self._has_room and not np.isnan(place[0]):
-            self._write(*(place + np.array([4, -4]) * self._unit), text, 11, round(self._unit))
+            self._write(place[0] + 4 * self._unit, place[1] - 4 * self._unit, text, 11, round(self._unit))
 
     def caption(self, text: str, colour: Colour) -> None:
         """A line of text with a swatch, at the top left, below the earlier ones."""
@@ -80,7 +80,7 @@ class Canvas:
 
     def _write(self, x: float, baseline: float, text: str, size: int, stroke: int = 0) -> None:
         for piece, font in lettered(text, round(size * self._unit)):
-            self._draw.text((x, baseline), piece, "white", font, "ls", stroke_width=stroke, stroke_fill=SHADOW)
+            self._draw.text((x, baseline), piece, "white", font, "ls", stroke_width=stroke, stroke_fill=(0, 0, 0, 220))
             x += font.getlength(piece)
 
     def _places(self, points: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What a report says about one picture, from the records that its command printed. Tables take their remarks here."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -30,8 +29,8 @@ class Card:
 
 
 def figure(reliability: float) -> str:
-    """Rounded down, so that nothing doubtful reads as 0.50."""
-    return f"{math.floor(100 * reliability + 1e-9) / 100:.2f}"
+    """Nothing doubtful is rounded up to the threshold."""
+    return f"{reliability if reliability >= RELIABLE else min(reliability, RELIABLE - 0.01):.2f}"
 
 
 def part_name(part: int, names: Mapping[int, str]) -> str:

@@ -37,10 +37,11 @@ def _font_for(text: str) -> str | None:
     return next((name for name in ("", *SYSTEM_FONTS) if all(_has(name, letter) for letter in text)), None)
 
 
+@lru_cache(4096)
 def _has(name: str, letter: str) -> bool:
-    if letter.isascii() or unicodedata.category(letter) in ("Cc", "Cs"):
-        return letter.isprintable() and _is_installed(name)
-    return _is_installed(name) and _shape(name, letter) != _shape(name, NO_LETTER)
+    if unicodedata.category(letter) in ("Cc", "Cs") or not _is_installed(name):
+        return False
+    return letter == " " or _shape(name, letter) != _shape(name, NO_LETTER)
 
 
 def _shape(name: str, letter: str) -> bytes:

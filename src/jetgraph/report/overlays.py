@@ -82,6 +82,15 @@ def overlay(result: Any, pixels: np.ndarray, side: int, has_key: bool = True) ->
     return canvas.finish()
 
 
+def marks_overlay(
+    pixels: np.ndarray, side: int, landmarks: np.ndarray, names: Sequence[str], curves: Sequence[np.ndarray]
+) -> Image.Image:
+    """A person's marks, as they are."""
+    canvas = Canvas(pixels, side)
+    _draw_points(canvas, landmarks, np.ones(len(landmarks)), names, curves)
+    return canvas.finish()
+
+
 def _point_colour(confidence: float) -> Colour:
     return GOOD if confidence >= RELIABLE else BAD if confidence < RELIABLE / 2 else DOUBTFUL
 

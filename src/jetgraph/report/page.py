@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from .. import __version__
-from ..example import box_around
 from ..files import replacing, shared_length, write_error
 from ..pictures import load_pixels, part_colour
 from ..results import Labeling, Match
-from ..warp import Warp, similarity_matrix
+from ..warp import similarity_matrix
 from .cards import Card, Record, failure_card, result_card
-from .overlays import overlay
+from .overlays import marks_overlay, overlay
 
 # At this size and JPEG quality a photograph takes about 45 kB of the page, and single landmarks can still be judged.
 SIDE, QUALITY = 640, 70
@@ -33,18 +33,21 @@ def draw(result: Any, pixels: np.ndarray) -> dict[str, Any]:
     """A result's overlay as the page holds it: a JPEG file in Base64, and the colours of the parts in it."""
     if isinstance(result, Match) and result.found and len(result.landmarks):
         result, pixels = _close_up(result, pixels)
-    buffer = io.BytesIO()
-    overlay(result, pixels, SIDE, has_key=False).save(buffer, "JPEG", quality=QUALITY, optimize=True)
-    palette = result.palette if isinstance(result, Labeling) else {}
-    return {"jpeg": base64.b64encode(buffer.getvalue()).decode(), "palette": list(palette.items())}
+    return _drawing(
+        overlay(result, pixels, SIDE, has_key=False), result.palette if isinstance(result, Labeling) else {}
+    )
 
 
-def _own_marks(record: Record) -> Match:
+def _draw_own_marks(record: Record) -> dict[str, Any]:
     """The user's points, which the record holds in place of the match's."""
     landmarks, *curves = (np.array(points, float).reshape(-1, 2) for points in (record["landmarks"], *record["curves"]))
-    box, names = box_around(np.vstack([landmarks, *curves])), tuple(record["landmark_names"])
-    marks = {"landmarks": landmarks, "confidence": np.ones(len(landmarks)), "curves": tuple(curves)}
-    return Match(True, 1.0, 1.0, Warp(np.eye(3)), box, landmark_names=names, **marks)  # type: ignore[arg-type]
+    return _drawing(marks_overlay(load_pixels(record["image"]), SIDE, landmarks, record["landmark_names"], curves), {})
+
+
+def _drawing(image: Image.Image, palette: Mapping[int, Any]) -> dict[str, Any]:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=QUALITY, optimize=True)
+    return {"jpeg": base64.b64encode(buffer.getvalue()).decode(), "palette": list(palette.items())}
 
 
 def _close_up(match: Match, pixels: np.ndarray) -> tuple[Match, np.ndarray]:
@@ -80,7 +83,7 @@ class Page:
     def add(self, records: Sequence[Record], drawing: dict[str, Any]) -> None:
         """One picture's records, and what `draw` made of its result."""
         if records[0].get("manual"):
-            drawing = draw(_own_marks(records[0]), load_pixels(records[0]["image"]))
+            drawing = _draw_own_marks(records[0])
         card, palette = result_card(records), dict(drawing["palette"])
         colours = {part: bytes(part_colour(part, palette)).hex() for part, _, _ in card.areas}
         try:
