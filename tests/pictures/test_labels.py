@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from jetgraph import InputError
 from jetgraph.pictures import encode_parts, load_mask, load_parts, write_parts
@@ -51,6 +51,68 @@ def test_object_masks(tmp_path, name):
     assert np.array_equal(load_mask(save(tmp_path / name, mask.astype(np.uint8) * 255)), mask)
     assert np.array_equal(load_mask(PARTS), mask)
     assert np.array_equal(load_mask(np.dstack([np.full((96, 128, 3), 9), 255 * mask])), mask)
+
+
+def many_parts(kind):
+    """187 parts, of which 4 are broad."""
+    parts = np.zeros((200, 400), np.uint8)
+    for number in range(1, 188):
+        row, column = 20 * (number // 20), 20 * (number % 20)
+        place = {
+            "lines": np.s_[60:190, 2 * number],
+            "touching lines": np.s_[60:190, number],
+            "specks": np.s_[row : row + 2, column : column + 1 + number % 2],
+        }[kind]
+        parts[np.s_[5:15, 20 * number : 20 * number + 15] if number < 5 else place] = number
+    return parts
+
+
+@pytest.mark.parametrize("kind", ["lines", "touching lines", "specks"])
+def test_a_lossless_mask_keeps_its_thin_parts(tmp_path, kind):
+    parts = many_parts(kind)
+    assert np.array_equal(load_parts(save(tmp_path / "a.png", parts)).parts, parts)
+    assert np.array_equal(load_mask(tmp_path / "a.png"), parts > 0)
+
+
+def ringed(width):
+    """A nucleus in a thin ring, whose grey is what a blend of its neighbours would be."""
+    return sum(np.hypot(ROWS - 48, COLUMNS - 60) < radius for radius in (24, 24 + width))
+
+
+@pytest.mark.parametrize(("name", "quality"), [("a.png", 0), ("a.jpg", 95), ("a.jpg", 85)])
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_a_thin_ring_is_a_part(tmp_path, name, quality, width):
+    path = save(tmp_path / name, np.array([0, 128, 255], np.uint8)[ringed(width)], quality=quality)
+    assert np.array_equal(load_parts(path).parts, ringed(width))
+    assert np.array_equal(load_mask(path), ringed(width) > 0)
+
+
+@pytest.mark.parametrize("shape", [PARTS > 0, (abs(ROWS - 48) < 20) & (abs(COLUMNS - 60) < 30)], ids=["disc", "box"])
+@pytest.mark.parametrize("blur", [0.5, 1, 3])
+def test_a_feathered_mask_is_one_part(tmp_path, shape, blur):
+    Image.fromarray(shape * np.uint8(255)).filter(ImageFilter.GaussianBlur(blur)).save(tmp_path / "a.png")
+    assert (load_parts(tmp_path / "a.png").parts == shape).mean() > 0.99
+    assert (load_mask(tmp_path / "a.png") == shape).mean() > 0.99
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [PARTS.astype(np.uint8), np.array([0, 200, 210], np.uint8)[PARTS], PAINTS[[0, 2, 1]][ringed(1)]],
+    ids=["numbers", "close shades", "thin colour"],
+)
+def test_a_jpeg_that_has_lost_a_part_is_refused(tmp_path, pixels):
+    with pytest.raises(InputError, match=r"a\.jpg: lossy .*PNG"):
+        load_parts(save(tmp_path / "a.jpg", pixels, quality=95))
+
+
+@pytest.mark.data
+def test_the_cells_masks_survive_jpeg(tmp_path, data):
+    paths = sorted((data / "cells/masks").iterdir())
+    assert len(paths) == 60
+    for path in paths:
+        with Image.open(path) as image:
+            image.convert("RGB").save(tmp_path / "a.jpg", quality=95)
+            assert np.array_equal(load_parts(tmp_path / "a.jpg").parts, image), path
 
 
 def test_what_holds_no_parts_is_refused(tmp_path):
