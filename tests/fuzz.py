@@ -32,7 +32,7 @@ from tests.samples import FACE_BOX, FACE_NAMES, FACE_POINTS, portrait, save
 SLOW_SECONDS = 1
 MEMORY_CAP = 3 * 2**30
 
-PICTURES = ("small", "deep", "parts")
+PICTURES = ("small", "deep", "parts", "stack")
 
 TOKENS = [
     *(
@@ -113,9 +113,10 @@ def write_seeds(folder):
     for name, text in texts.items():
         (seeds / name.replace("/", " ")).write_bytes(text.encode())
     small = portrait()[:16, :16]
-    for suffix in ("png", "jpg", "gif", "bmp", "webp", "ppm", "tif"):
+    for suffix in ("png", "jpg", "gif", "bmp", "webp", "ppm", "tif", "avif"):
         save(seeds / f"small.{suffix}", small, 6)
     tifffile.imwrite(seeds / "deep.tif", small.astype(np.uint16), compression="lzw")
+    tifffile.imwrite(seeds / "stack.tif", small.transpose(2, 0, 1), imagej=True, metadata={"axes": "TYX"})
     write_parts(seeds / "parts.png", small[..., 0] // 64, None, {1: "one"})
     return {path: path.read_bytes() for path in sorted(seeds.iterdir())}
 

@@ -1,5 +1,7 @@
 """TIFF and DICOM: previews, extra channels, and the choice of a channel or a page."""
 
+import struct
+
 import imagecodecs
 import numpy as np
 import pytest
@@ -97,6 +99,18 @@ def test_pages_written_one_by_one_are_frames_and_a_cut_is_told(tmp_path, metadat
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.warns(UserWarning, match=r"a\.tif: .*cut short"):
         assert np.array_equal(frames(path)[:11], pages[:11])
+
+
+@pytest.mark.parametrize("options", [{}, {"bigtiff": True, "byteorder": ">"}])
+def test_pages_that_are_linked_in_a_circle_are_refused(tmp_path, options):
+    tifffile.imwrite(tmp_path / "a.tif", PLANES[:2, 0, 0], metadata=None, **options)
+    assert len(frames(tmp_path / "a.tif")) == 2
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        link = struct.pack(tiff.tiff.offsetformat, tiff.pages.first.offset)
+        tiff.filehandle.seek(tiff.pages.next_page_offset)
+        tiff.filehandle.write(link)
+    with pytest.raises(jg.InputError, match="circle"):
+        load_pixels(tmp_path / "a.tif")
 
 
 def test_an_ome_file_does_not_lead_to_other_files(tmp_path):

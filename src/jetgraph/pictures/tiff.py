@@ -1,6 +1,7 @@
 """TIFF files, through tifffile: which of their pages are pictures, and what their samples mean."""
 
 import math
+import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -21,6 +22,7 @@ def is_tiff(start: bytes) -> bool:
 
 
 def tiff_stack(file: IO[bytes], name: str, keep_indices: bool) -> Stack:
+    is_cut = _ends_early(file)
     tiff, stored = _opened(file), partial(_stored_page, name=name, keep_indices=keep_indices)
     series = [one for one in tiff.series if _is_picture(one.keyframe)]
     if any(one.kind != "generic" and one.ndim > one.keyframe.ndim for one in series):
@@ -33,9 +35,29 @@ def tiff_stack(file: IO[bytes], name: str, keep_indices: bool) -> Stack:
     pages = list(filter(_is_picture, pages)) or pages[:1]
     if (tiff.imagej_metadata or {}).get("images", 1) > len(pages):
         raise EOFError("some of its pages are not in the file")
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
-    is_cut = len(pages) > 1 and any(tiff.filehandle.read(tiff.tiff.offsetsize))
-    return [[partial(stored, page) for page in pages + [None] * is_cut]]
+    missing = [None] if is_cut and len(pages) > 1 else []
+    return [[partial(stored, page) for page in pages + missing]]
+
+
+def _ends_early(file: IO[bytes]) -> bool:
+    """Whether the chain of pages leaves the file. tifffile would not say so, and would follow a circle for ever."""
+    start, seen = file.read(4), set()
+    order: Any = "little" if start.startswith(b"II") else "big"
+    count_bytes, tag_bytes, link_bytes = (8, 20, 8) if b"+" in start else (2, 12, 4)
+    size, link = file.seek(0, os.SEEK_END), link_bytes
+
+    def number(place: int, length: int) -> int:
+        file.seek(place)
+        return int.from_bytes(file.read(length), order)
+
+    while link + link_bytes <= size and (page := number(link, link_bytes)) < size:
+        if page == 0:
+            return False
+        if page in seen:
+            raise ValueError("its pages are linked in a circle")
+        seen.add(page)
+        link = page + count_bytes + tag_bytes * number(page, count_bytes)
+    return True
 
 
 def _opened(file: IO[bytes]) -> Any:
