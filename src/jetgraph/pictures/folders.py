@@ -82,8 +82,8 @@ def find_pictures(
             pictures = list(walk(path, SUFFIXES | UNREAD_SUFFIXES, recursive))
             if not pictures:
                 raise InputError(f"{path}: the folder holds no pictures; check the path.")
-            pictures = _without(pictures, _is_unread, "in a format that is not read", on_skip)
             pictures = _without(pictures, is_our_output, "that jetgraph wrote", on_skip)
+            pictures = _without(pictures, _is_unread, "in a format that is not read", on_skip)
         for picture in pictures:
             found.setdefault(canonical_path(picture), picture)
     return list(found.values())
