@@ -54,7 +54,10 @@ def test_object_masks(tmp_path, name):
 
 
 def many_parts(kind):
-    """187 parts, of which 4 are broad."""
+    """187 parts, of which 4 are broad; or a mosaic of all sizes."""
+    if kind == "mosaic":
+        seeds = np.random.default_rng(0).uniform(0, 1, (188, 2, 1, 1)) ** 2 * 90
+        return np.hypot(ROWS - seeds[:, 0], COLUMNS - seeds[:, 1]).argmin(axis=0).astype(np.uint8)
     parts = np.zeros((200, 400), np.uint8)
     for number in range(1, 188):
         row, column = 20 * (number // 20), 20 * (number % 20)
@@ -67,7 +70,7 @@ def many_parts(kind):
     return parts
 
 
-@pytest.mark.parametrize("kind", ["lines", "touching lines", "specks"])
+@pytest.mark.parametrize("kind", ["lines", "touching lines", "specks", "mosaic"])
 def test_a_lossless_mask_keeps_its_thin_parts(tmp_path, kind):
     parts = many_parts(kind)
     assert np.array_equal(load_parts(save(tmp_path / "a.png", parts)).parts, parts)

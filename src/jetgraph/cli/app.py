@@ -19,6 +19,7 @@ import typer
 from .. import __version__
 from ..errors import InputError
 from . import commands
+from .options import with_options
 from .printing import complain, note
 
 BAD_CALL = 2
@@ -88,13 +89,10 @@ def _with_plane(name: str | None, command: Any) -> Callable[..., None]:
         with choose_plane(channel, page):
             command(**options)
 
-    added = {axis: Annotated[int | None, typer.Option(metavar="N", help=text)] for axis, text in PLANE_HELP.items()}
-    parameters = list(inspect.signature(command).parameters.values())
-    for axis, kind in added.items():
-        parameters.append(inspect.Parameter(axis, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind))
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {**command.__annotations__, **added}
-    return run
+    added = {
+        axis: (Annotated[int | None, typer.Option(metavar="N", help=text)], None) for axis, text in PLANE_HELP.items()
+    }
+    return with_options(run, inspect.signature(command).parameters.values(), added)
 
 
 def _guarded(command: Any) -> Callable[..., None]:

@@ -219,14 +219,7 @@ def folder_command(command: Callable[..., None], draws: bool = True) -> Callable
             command(run, **arguments)
         finish(len(run.stems), run.failures)
 
-    own = list(inspect.signature(command).parameters.values())[1:]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-        for name, (annotation, default) in common.items()
-    ]
-    run_command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    run_command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
-    return run_command
+    return options.with_options(run_command, list(inspect.signature(command).parameters.values())[1:], common)
 
 
 def finish(pictures: int, failures: int) -> None:

@@ -1,9 +1,10 @@
 """Arguments and options that several commands share."""
 
+import inspect
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,6 +41,18 @@ Pictures = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the an
 Unrotated = Annotated[
     bool, typer.Option("--unrotated", help="Annotation files count in the stored pixels, ignoring EXIF orientation.")
 ]
+
+
+def with_options(
+    command: Any, own: Iterable[inspect.Parameter], added: dict[str, tuple[Any, Any]]
+) -> Callable[..., None]:
+    """Show Typer a wrapper with the wrapped command's `own` parameters, and `added` ones as (annotation, default)."""
+    parameters = list(own)
+    for name, (kind, default) in added.items():
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+    command.__signature__ = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def parse_numbers(text: str, option: str, form: str) -> list[float]:

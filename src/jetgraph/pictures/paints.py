@@ -70,14 +70,14 @@ class Histogram:
         is_thin = ~self.is_solid
         if is_lossy or not is_thin.any():
             return not is_thin.any()
+        # With a number for each of many objects, a speck is an object too.
+        is_numbered = self.pixels.shape[2] == 1 and len(self.counts) > LARGEST_PLAIN_NUMBER
         if is_thin.sum() < self.is_solid.sum():
-            return bool(self.counts[is_thin].min() >= LEAST_PIXELS)
+            return is_numbered or bool(self.counts[is_thin].max() >= LEAST_PIXELS)
         where = is_thin[self.indices]
         numbers = label((self.indices + 1) * where, connectivity=2)[where]
         pieces = np.bincount(self.indices[where][np.unique(numbers, return_index=True)[1]], minlength=len(is_thin))
-        is_drawn = self.counts >= 2 * LEAST_PIXELS * pieces
-        if self.pixels.shape[2] == 1 and len(pieces) > LARGEST_PLAIN_NUMBER:  # a number for each object, however small
-            is_drawn |= pieces == 1
+        is_drawn = (self.counts >= 2 * LEAST_PIXELS * pieces) | (is_numbered & (pieces == 1))
         return bool((is_drawn[self.indices] & ~_on_slope(self.pixels))[where].mean() >= MOST)
 
     def paints(self) -> np.ndarray:
@@ -100,10 +100,8 @@ class Histogram:
             if (weights := untried * (gaps > NOISE)).sum() < LEAST_PIXELS:
                 break
             colour, distances = self._peak(weights)
-            least = max(LEAST_PIXELS, MOST * level[distances <= 0.75 * NOISE].sum())
-            if level[distances <= NOISE / 4].sum() >= max(
-                least, SOLID_SHARE * self.counts[distances <= NOISE / 2].sum()
-            ):
+            near, alike = level[distances <= 0.75 * NOISE].sum(), self.counts[distances <= NOISE / 2].sum()
+            if level[distances <= NOISE / 4].sum() >= max(LEAST_PIXELS, MOST * near, SOLID_SHARE * alike):
                 keep(colour)
             untried[distances <= NOISE / 2] = 0
         # A line is the colour of most of the pixels that are left, or a frequent one that no two others blend into.
