@@ -19,7 +19,7 @@ def test_equals_bilinear_interpolation(angle, scale):
     points = transform_points(matrix, pixel_positions(45, 43))
     truth = ndimage.map_coordinates(grey, [points[..., 1], points[..., 0]], order=1, mode="nearest")
     np.testing.assert_allclose(Pyramid(grey).sample(matrix, (45, 43)), truth, atol=1e-4)
-    np.testing.assert_allclose(Pyramid(grey).sample_at(points, scale), truth, atol=1e-4)
+    np.testing.assert_allclose(Pyramid(grey).sample_at(np.moveaxis(points, -1, 0), scale), truth, atol=1e-4)
 
 
 @pytest.mark.parametrize("step", [2, 3.7, 9])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph.elastic.symmetry import mirror_partners
+from jetgraph.engine.symmetry import mirror_partners
 from jetgraph.shapes import align_shapes, fit_similarity
 from jetgraph.warp import similarity_matrix, transform_points
 

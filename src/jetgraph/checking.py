@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .elastic.ranges import Range
+from .engine.ranges import Range
 from .errors import InputError
 from .example import Example
 from .model import Model, as_examples

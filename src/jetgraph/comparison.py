@@ -22,6 +22,9 @@ from .runtime.parallel import imap
 # The matrix then takes 400 MB, and its CSV twice that.
 MAX_PICTURES = 10_000
 
+# Pixels across an object as it is kept for a comparison: a third more than the finest jets use.
+COMPARED_SIZE = 128
+
 # Rows a task. It is fixed, so that no sum depends on how the work is spread.
 BLOCK = 16
 
@@ -52,11 +55,11 @@ class Elastic:
 
     @staticmethod
     def extract(example: Example) -> Example:
-        entry = Entry.of(example)
-        x, y, width, height = (max(0, round(value)) for value in entry.stored_box)
+        entry = Entry.of(example, COMPARED_SIZE)
+        (pixels, mask), (x, y, width, height) = entry.pixels, (max(0, round(value)) for value in entry.stored_box)
         inside = np.s_[y : y + height, x : x + width]
-        example = Example(entry.pixels[inside], mask=None if entry.mask is None else entry.mask[inside])
-        example.locate(entry.pixels[inside])  # a long thin picture may have become too small
+        example = Example(pixels[inside], mask=None if mask is None else mask[inside])
+        example.locate(pixels[inside])  # a long thin picture may have become too small
         return example
 
     def load(self, extracts: Sequence[Example]) -> None:

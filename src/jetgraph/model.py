@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .elastic.cutout import Cutout, tame_grey
-from .elastic.finder import ElasticFinder
-from .elastic.ranges import Range, checked_range
+from .engine.crop import Crop
+from .engine.finder import ElasticFinder
+from .engine.ranges import Range, checked_range
+from .engine.scene import Scene
 from .errors import InputError
 from .example import Example, accepted_examples
 from .pictures import Picture, describe, load_matchable, load_pixels
@@ -61,7 +62,7 @@ class Model:
         self.landmark_names = _shared_names(self.examples)
         self._finder: ElasticFinder | DiffusionFinder
         if method == "elastic":
-            self._finder = ElasticFinder(self.examples, reuse._cutouts() if reuse else {})
+            self._finder = ElasticFinder(self.examples, reuse._crops() if reuse else {})
         else:
             from .papers import diffusion
 
@@ -76,18 +77,22 @@ class Model:
         first, then every angle and 1/8–8. A `scale` or `angle` given as (low, high) is never widened. With `mirror`,
         the example's mirror image is searched too.
         """
-        return self._finish(self._finder.match(_grey(picture), *_ranges(scale, angle), bool(mirror)), picture)
+        return self._finish(
+            self._finder.match(Scene.of(load_matchable(picture)), *_ranges(scale, angle), bool(mirror)), picture
+        )
 
     def find_all(
         self, picture: Picture, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
     ) -> list[Match]:
         """Every instance that is found, best first. Of two that overlap by half, the better one stays."""
-        matches = self._elastic("find_all").find_all(_grey(picture), *_ranges(scale, angle), bool(mirror))
+        matches = self._elastic("find_all").find_all(
+            Scene.of(load_matchable(picture)), *_ranges(scale, angle), bool(mirror)
+        )
         return [self._finish(match, picture) for match in matches]
 
     def refine(self, picture: Picture, start: Warp) -> Match:
         """The match near a rough warp from the first example, such as the last frame's. Nothing else is searched."""
-        return self._finish(self._elastic("refine").refine(_grey(picture), start), picture)
+        return self._finish(self._elastic("refine").refine(Scene.of(load_matchable(picture)), start), picture)
 
     def label(
         self,
@@ -139,11 +144,9 @@ class Model:
         pose = similarity_matrix(middle, centre, match.scale, match.angle, match.mirrored)
         return resample(load_pixels(picture), pose, shape)
 
-    def _cutouts(self) -> dict[Example, Cutout]:
+    def _crops(self) -> dict[Example, Crop]:
         return (
-            dict(zip(self.examples, self._finder.cutouts, strict=True))
-            if isinstance(self._finder, ElasticFinder)
-            else {}
+            dict(zip(self.examples, self._finder.crops, strict=True)) if isinstance(self._finder, ElasticFinder) else {}
         )
 
     def _elastic(self, job: str) -> ElasticFinder:
@@ -180,10 +183,6 @@ def _shared_names(examples: tuple[Example, ...]) -> tuple[str, ...]:
         if example.landmark_names not in (None, names):
             raise InputError(f"{name} names or orders its landmarks unlike those before it; make them agree.")
     return names or ()
-
-
-def _grey(picture: Picture) -> np.ndarray:
-    return tame_grey(load_matchable(picture))
 
 
 def _ranges(scale: Range | None, angle: Range | None) -> tuple[Range | None, Range | None]:

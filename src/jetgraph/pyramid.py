@@ -5,49 +5,52 @@ import math
 import numpy as np
 
 from .runtime.kernels import kernel
+from .runtime.lanes import LANES, floor, gather_pairs, load_first, maximum, minimum, splat, store_first
 
 # A level serves output steps of up to this many of its pixels; longer steps would alias thin lines.
 LONGEST_STEP = 1.5
 
 
 class Pyramid:
-    """A float32 H×W picture and its halvings, made when first needed. Beyond the border, edge pixels continue."""
+    """A float32 picture and its halvings, made when first needed. Beyond the border, edge pixels continue.
 
-    def __init__(self, grey: np.ndarray) -> None:
-        self.shape: tuple[int, int] = grey.shape
-        self._levels = {0: np.require(grey, np.float32, ["C", "W"])}
+    The picture is H×W, or (channels, H, W). It may have been `halved` some times already.
+    """
+
+    def __init__(self, pixels: np.ndarray, halved: int = 0) -> None:
+        self.shape: tuple[int, int] = pixels.shape[-2:]
+        self._levels, self._finest = {halved: np.require(pixels, np.float32, ["C", "W"])}, halved
 
     def level(self, index: int) -> np.ndarray:
         """The picture halved `index` times. Its pixel p is centred on (p + ½)·2^index − ½."""
         if index not in self._levels:
-            finer = self.level(index - 1)
-            halved = np.empty(((finer.shape[0] + 1) // 2, (finer.shape[1] + 1) // 2), np.float32)
-            _halve(finer, halved)
+            *channels, height, width = (finer := self.level(index - 1)).shape
+            halved = np.empty((*channels, (height + 1) // 2, (width + 1) // 2), np.float32)
+            _halve(_planes(finer), _planes(halved))
             self._levels[index] = halved
         return self._levels[index]
 
     def sample(self, matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         """The picture of this (height, width) whose pixel (x, y) is taken at `matrix · (x, y, 1)`."""
-        (a, b, x), (c, d, y) = matrix[:2].tolist()
-        source, shrink = self._level_for(math.sqrt(abs(a * d - b * c)))
-        out = np.empty(shape, np.float32)
-        row_x, row_y = (
-            (a * shrink, b * shrink, (x + 0.5) * shrink - 0.5),
-            (c * shrink, d * shrink, (y + 0.5) * shrink - 0.5),
-        )
-        _sample_affine(source, row_x, row_y, out)
+        (a, b), (c, d) = matrix[:2, :2].tolist()
+        return self.sample_at(affine_places(matrix, shape), math.sqrt(abs(a * d - b * c)))
+
+    def sample_at(self, places: np.ndarray, step: float) -> np.ndarray:
+        """The values at places that lie about `step` pixels apart, given as (2, ...): all x, then all y."""
+        index = max(self._finest, math.ceil(math.log2(max(step, 1.0) / LONGEST_STEP)))
+        source = self.level(index)
+        if source.shape[-1] == 1:
+            source = source.repeat(2, axis=-1)  # the kernel reads pairs
+        out = np.empty(source.shape[:-2] + places.shape[1:], np.float32)
+        _sample(_planes(source), np.ascontiguousarray(places, np.float32).reshape(-1), 0.5**index, out.reshape(-1))
         return out
 
-    def sample_at(self, points: np.ndarray, step: float) -> np.ndarray:
-        """The values at (..., 2) points that lie about `step` pixels apart."""
-        source, shrink = self._level_for(step)
-        out = np.empty(points.shape[:-1], np.float32)
-        _sample_points(source, np.ascontiguousarray(points, np.float64).reshape(-1, 2), shrink, out.reshape(-1))
-        return out
 
-    def _level_for(self, step: float) -> tuple[np.ndarray, float]:
-        index = max(0, math.ceil(math.log2(max(step, 1.0) / LONGEST_STEP)))
-        return self.level(index), 0.5**index
+def affine_places(matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Float32 (2, height, width): `matrix · (x, y, 1)` for each pixel."""
+    places = np.empty((2, *shape), np.float32)
+    _affine_places(np.ascontiguousarray(matrix, np.float64), places)
+    return places
 
 
 def resample(pixels: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -61,49 +64,57 @@ def resample(pixels: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]) -> 
     return (out if pixels.dtype.kind == "f" else np.rint(out)).astype(pixels.dtype).reshape(shape + pixels.shape[2:])
 
 
+def _planes(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 3 else pixels[None]
+
+
 @kernel
-def _halve(source: np.ndarray, out: np.ndarray) -> None:
+def _halve(planes: np.ndarray, out: np.ndarray) -> None:
     """Binomial (1, 3, 3, 1) smoothing of both axes."""
-    height, width = source.shape
+    height, width = planes.shape[1:]
     line = np.empty(width + 3, np.float32)
     inner = line[1:]
-    for i in range(len(out)):
-        a, b = source[max(2 * i - 1, 0)], source[2 * i]
-        c, d = source[min(2 * i + 1, height - 1)], source[min(2 * i + 2, height - 1)]
-        for x in range(width):
-            inner[x] = a[x] + d[x] + np.float32(3) * (b[x] + c[x])
-        line[0], line[width + 1], line[width + 2] = line[1], line[width], line[width]
-        row = out[i]
-        for j in range(len(row)):
-            total = line[2 * j] + line[2 * j + 3] + np.float32(3) * (line[2 * j + 1] + line[2 * j + 2])
-            row[j] = total * np.float32(1 / 64)
+    for plane in range(len(planes)):
+        source = planes[plane]
+        for i in range(out.shape[1]):
+            a, b = source[max(2 * i - 1, 0)], source[2 * i]
+            c, d = source[min(2 * i + 1, height - 1)], source[min(2 * i + 2, height - 1)]
+            for x in range(width):
+                inner[x] = a[x] + d[x] + np.float32(3) * (b[x] + c[x])
+            line[0], line[width + 1], line[width + 2] = line[1], line[width], line[width]
+            row = out[plane, i]
+            for j in range(len(row)):
+                total = line[2 * j] + line[2 * j + 3] + np.float32(3) * (line[2 * j + 1] + line[2 * j + 2])
+                row[j] = total * np.float32(1 / 64)
 
 
 @kernel
-def _bilinear(source: np.ndarray, x: np.float32, y: np.float32) -> np.float32:
-    # Unsigned indices spare the checks for negative ones. The comparisons also send NaN to 0.
-    last_x, last_y = np.float32(source.shape[1] - 1), np.float32(source.shape[0] - 1)
-    x = (x if x < last_x else last_x) if x > 0 else np.float32(0)
-    y = (y if y < last_y else last_y) if y > 0 else np.float32(0)
-    left, top = np.uint32(x), np.uint32(y)
-    right, bottom = np.uint32(left + np.uint32(x < last_x)), np.uint32(top + np.uint32(y < last_y))
-    u, v = x - np.float32(left), y - np.float32(top)
-    upper = source[top, left] + u * (source[top, right] - source[top, left])
-    lower = source[bottom, left] + u * (source[bottom, right] - source[bottom, left])
-    return upper + v * (lower - upper)
+def _affine_places(matrix: np.ndarray, out: np.ndarray) -> None:
+    rows, columns = out.shape[1:]
+    along = np.empty(columns, np.float32)
+    for axis in range(2):
+        for j in range(columns):
+            along[j] = matrix[axis, 0] * j
+        for i in range(rows):
+            start = splat(matrix[axis, 1] * i + matrix[axis, 2])
+            for j in range(0, columns, LANES):
+                store_first(
+                    out, (axis * rows + i) * columns + j, start + load_first(along, j, columns - j), columns - j
+                )
 
 
 @kernel
-def _sample_affine(source: np.ndarray, to_x: tuple[float, ...], to_y: tuple[float, ...], out: np.ndarray) -> None:
-    step_x, step_y = np.float32(to_x[0]), np.float32(to_y[0])
-    for i in range(out.shape[0]):
-        x, y = np.float32(to_x[1] * i + to_x[2]), np.float32(to_y[1] * i + to_y[2])
-        for j in range(out.shape[1]):
-            out[i, j] = _bilinear(source, x + step_x * np.float32(j), y + step_y * np.float32(j))
-
-
-@kernel
-def _sample_points(source: np.ndarray, points: np.ndarray, shrink: float, out: np.ndarray) -> None:
-    for n in range(len(out)):
-        x, y = (points[n, 0] + 0.5) * shrink - 0.5, (points[n, 1] + 0.5) * shrink - 0.5
-        out[n] = _bilinear(source, np.float32(x), np.float32(y))
+def _sample(source: np.ndarray, places: np.ndarray, shrink: float, out: np.ndarray) -> None:
+    """Bilinear. NaN goes to 0."""
+    channels, height, width = source.shape
+    count, below, offset = len(places) // 2, width * (height > 1), splat(shrink / 2 - 0.5)
+    for n in range(0, count, LANES):
+        x = load_first(places, n, count - n) * splat(shrink) + offset
+        y = load_first(places, count + n, count - n) * splat(shrink) + offset
+        x, y = minimum(maximum(x, splat(0)), splat(width - 1)), minimum(maximum(y, splat(0)), splat(height - 1))
+        left, top = minimum(floor(x), splat(width - 2)), minimum(floor(y), splat(max(height - 2, 0)))
+        for channel in range(channels):
+            a, b = gather_pairs(source, channel * height * width, width, top, left)
+            c, d = gather_pairs(source, channel * height * width + below, width, top, left)
+            upper, lower = a + (x - left) * (b - a), c + (x - left) * (d - c)
+            store_first(out, channel * count + n, upper + (y - top) * (lower - upper), count - n)

@@ -57,6 +57,8 @@ class Match(_Drawn):
     """H×W part labels, when tracking was asked for them."""
     time: float | None = field(default=None, repr=False)
     """Seconds into the video."""
+    measurements: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """What `reliability` was computed from."""
 
     @property
     def scale(self) -> float:

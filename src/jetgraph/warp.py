@@ -38,8 +38,8 @@ def size_and_angle(matrix: np.ndarray) -> tuple[float, float, bool]:
 
 def affine_solver(sources: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """3×N: `(solver @ targets).T` is the weighted least-squares 2×3 map from the N×2 `sources` to their targets."""
-    root = np.sqrt(weights)
-    return np.linalg.pinv(np.column_stack([sources, np.ones(len(sources))]) * root[:, None]) * root
+    design = np.column_stack([sources, np.ones(len(sources))])
+    return np.linalg.pinv(np.einsum("na,n,nb->ab", design, weights, design), hermitian=True) @ design.T * weights
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 import jetgraph as jg
-from jetgraph.elastic.cuda import open_cuda
-from jetgraph.elastic.relax import relax
+from jetgraph.engine.cuda import open_cuda
+from jetgraph.engine.relax import relax
 from jetgraph.gallery import device
 from tests.gallery.drawn import seen_again, thing
 
 # The simulator runs a Python thread for each CUDA thread, so the graphs are tiny.
 SIMULATED = """
 import numpy as np
-from jetgraph.elastic.cuda import DeviceGraphs
-from jetgraph.elastic.relax import relax
-from tests.elastic.packing import pack
+from jetgraph.engine.cuda import DeviceGraphs
+from jetgraph.engine.relax import relax
+from tests.engine.packing import pack
 
 rng = np.random.default_rng(0)
 blocks, lattice = pack(rng.random((60, 2, 3, 4), np.float32)), rng.random((7, 9, 4), np.float32)

@@ -76,7 +76,7 @@ def parse_box(text: str | None) -> "Box | None":
 
 def search_options(scale: str | None, angle: str | None, mirror: bool) -> dict[str, Any]:
     """`--scale`, `--angle` and `--mirror` as the keywords of `Model.match`."""
-    from ..elastic.ranges import checked_range
+    from ..engine.ranges import checked_range
 
     options: dict[str, Any] = {"mirror": True} if mirror else {}
     if scale is not None:

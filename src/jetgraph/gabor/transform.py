@@ -1,6 +1,5 @@
 """The Gabor transform of a whole picture."""
 
-from functools import lru_cache
 from numbers import Integral
 from typing import Literal
 
@@ -8,16 +7,17 @@ import numpy as np
 
 from ..errors import InputError
 from ..pictures import Picture, describe, load_grey
+from ..runtime.kernels import kernel
 from ..runtime.parallel import parallel_map
 from .bank import BANK_1997, GaborBank
-from .filters import EIGHT_ANGLES, ORIENTATIONS, BandFilter
+from .filters import BandFilter
 
 Border = Literal["reflect", "wrap"]
 
 # In envelope widths. What lies beyond changes a photograph's responses by about 0.2%.
 REACH = 3.75
-# Lattice columns a task: its rows stay in cache, and the split does not depend on the number of threads.
-TILE = 32
+# Lattice rows a task: its pixels stay in cache, and the split does not depend on the number of threads.
+TILE = 16
 MAX_BYTES = 16 * 2**30
 
 
@@ -63,20 +63,6 @@ def gabor_jets(
     return _transform(picture, stride, bank, border, np.float32)
 
 
-@lru_cache(maxsize=16)
-def _filters(bank: GaborBank) -> list[tuple[int, int, int, BandFilter]]:
-    """(band, first orientation, count, filter). Other banks than those of eight go seven at a time, beside π/2."""
-    angles = np.arange(bank.orientations) * np.pi / bank.orientations
-    size = ORIENTATIONS if np.array_equal(angles, EIGHT_ANGLES) else ORIENTATIONS - 1
-    filters = []
-    for band, wave_number in enumerate(bank.wave_numbers):
-        for first in range(0, bank.orientations, size):
-            group = angles[first : first + size]
-            filled = np.pad(group, (0, ORIENTATIONS - len(group)), constant_values=np.pi / 2)
-            filters.append((band, first, len(group), BandFilter.design(wave_number, bank.sigma, REACH, filled)))
-    return filters
-
-
 def _transform(picture: Picture, stride: int, bank: GaborBank, border: Border, dtype: type) -> np.ndarray:
     if not isinstance(stride, Integral) or stride < 1:
         raise InputError(f"The stride is {stride!r}; give a whole number of pixels, 1 or more.")
@@ -90,20 +76,31 @@ def _transform(picture: Picture, stride: int, bank: GaborBank, border: Border, d
             f"The transform of {describe(picture)} would take {size / 2**30:.0f} GB, and the limit is "
             f"{MAX_BYTES // 2**30} GB; use a larger stride or a smaller picture."
         )
-    filters = _filters(bank)
-    margin = filters[-1][-1].radius
+    filters = [BandFilter.design(k, bank.sigma, REACH, bank.orientations) for k in bank.wave_numbers]
+    margin = filters[-1].radius
     padded = np.pad(grey, margin, "symmetric" if border == "reflect" else "wrap")
     padded -= grey[::stride, ::stride].mean()  # the wavelets ignore it, and float32 sums keep more digits without it
     out: np.ndarray = np.empty((rows, columns, bank.bands, bank.orientations), dtype)
 
-    def fill(left: int) -> None:
-        tile = out[:, left : left + TILE]
-        for band, first, count, wavelets in filters:
-            height, width = wavelets.input_shape(rows, tile.shape[1], stride)
-            top = margin - wavelets.radius
-            pixels = np.ascontiguousarray(padded[top : top + height, top + left * stride :][:, :width])
-            apply = wavelets.responses if dtype is np.complex64 else wavelets.magnitudes
-            tile[:, :, band, first : first + count] = apply(pixels, stride)[..., :count]
+    def fill(top: int) -> None:
+        tile = out[top : top + TILE].view(np.float32)
+        pixels = padded[top * stride : (top + len(tile) - 1) * stride + 2 * margin + 1]
+        for band, wavelets in enumerate(filters):
+            _arrange(wavelets.responses(pixels, stride, margin), band, tile)
 
-    parallel_map(fill, range(0, columns, TILE))
+    parallel_map(fill, range(0, rows, TILE))
     return out
+
+
+@kernel
+def _arrange(responses: np.ndarray, band: int, out: np.ndarray) -> None:
+    """One band's planes into each pixel's jet: as complex numbers if `out` has room for them, or else as magnitudes."""
+    _, orientations, rows, columns = responses.shape
+    for i in range(rows):
+        for j in range(columns):
+            for k in range(orientations):
+                real, imaginary = responses[0, k, i, j], responses[1, k, i, j]
+                if out.shape[3] > orientations:
+                    out[i, j, band, 2 * k], out[i, j, band, 2 * k + 1] = real, imaginary
+                else:
+                    out[i, j, band, k] = np.sqrt(real * real + imaginary * imaginary)

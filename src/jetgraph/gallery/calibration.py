@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..elastic.view import Scene, View
+from ..engine.scene import Scene, View
 from ..errors import InputError
-from ..pictures import Picture
+from ..pictures import Picture, load_matchable
 from ..runtime.parallel import imap
-from .cards import Catalogue
-from .entry import probe_scene
+from .cache import Catalogue
 from .identification import Identifier
 from .store import Store
 
@@ -80,20 +79,20 @@ def calibrate(
         name, source = trial
         probe: Scene | View
         if isinstance(source, int):
-            probe, itself = store.entries([int(catalogue.ids[source])])[0].view(), [source]
+            probe, itself = store.entries([int(catalogue.ids[source])])[0].view()[0], [source]
         else:
-            probe, itself = probe_scene(source), []
+            probe, itself = Scene.of(load_matchable(source)), []
         own = entries_of.get(name, [])
         stranger = known = None
         if len(own) < len(catalogue):
-            stranger = identifier.verdict(probe, catalogue, hidden=own).evidence.margin
+            stranger = identifier.ranked(probe, catalogue, hidden=own).margin
         while known is None and len(own) > len(itself):
-            verdict = identifier.verdict(probe, catalogue, hidden=itself)
-            if verdict.evidence.distance < SAME_PICTURE and verdict.entry in own:
-                itself.append(verdict.entry)
+            ranked = identifier.ranked(probe, catalogue, hidden=itself)
+            if ranked.distance < SAME_PICTURE and ranked.entry in own:
+                itself.append(ranked.entry)
             else:
-                ranks = (rank for rank, (other, _) in enumerate(verdict.ranking, 1) if other == name)
-                known = verdict.evidence.margin, next(ranks, math.inf)
+                ranks = (rank for rank, (other, _) in enumerate(ranked.ranking, 1) if other == name)
+                known = ranked.margin, next(ranks, math.inf)
         return stranger, known
 
     results = list(progress(imap(run, trials), len(trials)))

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ..engine.features import IDENTIFYING
+from ..engine.signature import Lattices, frame_of, lattices_at
 from ..runtime.parallel import parallel_map
-from .signature import Graphs, lattice_of
-from .store import Store
+from .cache import Catalogue
+from .matching import EntryMatcher
 
-# Entries whose lattice (96 kB) and distances are remembered.
+# Entries whose lattices (120 kB) and distances are remembered.
 KEPT = 256
 # A distance is divided by this power of the entry's mean distance from the cohort: an average face draws every probe.
 HUB_POWER = 0.5
@@ -15,32 +17,30 @@ HUB_RANGE = (0.4, 0.8)
 
 
 class Cohorts:
-    """Entries are named by their ids in the store."""
+    def __init__(self, matcher: EntryMatcher) -> None:
+        self._matcher = matcher
+        self._members: dict[int, tuple[Lattices, dict[int, float]]] = {}
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._members: dict[int, tuple[np.ndarray, dict[int, float]]] = {}
+    def __reduce__(self) -> tuple:
+        return Cohorts, (self._matcher,)
 
-    def __reduce__(self) -> tuple[type["Cohorts"], tuple[Store]]:
-        return Cohorts, (self._store,)
-
-    def distances(self, cohort: list[int], entries: list[int]) -> np.ndarray:
+    def distances(self, catalogue: Catalogue, cohort: np.ndarray, entries: np.ndarray) -> np.ndarray:
         """(cohort, entries): each entry's distance, with each member of the cohort as the probe."""
-        rows = {member: self._members.get(member, (None, {}))[1] for member in cohort}
-        if lacking := [member for member, row in rows.items() if not all(entry in row for entry in entries)]:
-            graphs = Graphs.of(self._store.signatures(entries))
+        ids = catalogue.ids[entries].tolist()
+        rows = {member: self._members.get(member, (None, {}))[1] for member in catalogue.ids[cohort].tolist()}
 
-            def measure(member: int) -> None:
-                lattice, rows[member] = self._members.get(member) or self._admit(member)
-                rows[member].update(zip(entries, graphs.compare(lattice)[0].tolist(), strict=True))
+        def measure(member: int) -> None:
+            lattices, rows[member] = self._members.get(member) or self._admit(member)
+            rows[member].update(zip(ids, self._matcher.distances(catalogue, entries, lattices).tolist(), strict=True))
 
-            parallel_map(measure, lacking)
-        return np.array([[row[entry] for entry in entries] for row in rows.values()])
+        parallel_map(measure, [member for member, row in rows.items() if not all(key in row for key in ids)])
+        return np.array([[row[key] for key in ids] for row in rows.values()])
 
-    def _admit(self, member: int) -> tuple[np.ndarray, dict[int, float]]:
+    def _admit(self, member: int) -> tuple[Lattices, dict[int, float]]:
         if len(self._members) >= KEPT:
             self._members = {}
-        fresh = self._members[member] = lattice_of(self._store.entries([member])[0].view()), {}
+        view = self._matcher.store.entries([member])[0].view()[0]
+        fresh = self._members[member] = lattices_at(IDENTIFYING, view.scene, frame_of(view.pose, view.extent)), {}
         return fresh
 
 

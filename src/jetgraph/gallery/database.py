@@ -1,6 +1,13 @@
 """The format of a gallery's SQLite file. Later releases must read it, so a change is one more migration."""
 
+import json
+import sqlite3
+import zlib
+
+import numpy as np
+
 from ..runtime.sqlite import SqliteFile, statements
+from .entry import MAX_STORED_PIXELS, encode
 
 FORMAT_1 = statements(
     # AUTOINCREMENT never gives an id twice, so what a reader remembers of one stays true.
@@ -14,8 +21,31 @@ FORMAT_1 = statements(
 )
 
 
+def format_2(sql: sqlite3.Connection) -> None:
+    """Pictures and masks become image files, where they were zlib of one byte a pixel. The cache is made anew."""
+    for [key] in sql.execute("SELECT id FROM pictures").fetchall():
+        text, *packed = sql.execute("SELECT facts, pixels, mask FROM pictures WHERE id = ?", (key,)).fetchone()
+        try:
+            facts = json.loads(text)
+            shape = facts.pop("stored_shape")
+            pixels, mask = (
+                None
+                if data is None
+                else np.frombuffer(zlib.decompressobj().decompress(data, MAX_STORED_PIXELS), np.uint8).reshape(shape)
+                for data in packed
+            )
+            row = json.dumps(facts), encode(pixels), None if mask is None else encode(mask > 0), key
+        except (ValueError, TypeError, KeyError, AttributeError, zlib.error) as error:
+            raise sqlite3.DatabaseError(error) from error
+        sql.execute("UPDATE pictures SET facts = ?, pixels = ?, mask = ? WHERE id = ?", row)
+    for table in "cards", "signatures":
+        sql.execute(f"DROP TABLE {table}")
+    for table in "summaries", "signatures", "templates":
+        sql.execute(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, engine INTEGER NOT NULL, data BLOB NOT NULL)")
+
+
 class Database(SqliteFile):
     KIND = "gallery"
     APPLICATION_ID = int.from_bytes(b"JetG")
-    MIGRATIONS = (FORMAT_1,)
+    MIGRATIONS = FORMAT_1, format_2
     IS_PRIVATE = True

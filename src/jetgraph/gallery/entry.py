@@ -1,43 +1,41 @@
-"""What a gallery keeps of an example: its pixels, cropped and normalised. Everything else is derived from them."""
+"""What a gallery keeps of an example: its pixels, cropped and reduced. Everything else is derived from them."""
 
 import hashlib
+import io
 import json
 import math
-import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from PIL import Image
 
-from ..elastic.view import Scene, View, lattice_points
-from ..errors import InputError
+from ..engine.crop import check_not_flat
+from ..engine.figure import figure_box
+from ..engine.scene import Scene, View, tame
 from ..example import Box, Example
-from ..pictures import Picture, describe, load_grey, load_matchable, load_pixels
-from ..pyramid import Pyramid
+from ..pictures import describe, load_pixels
+from ..pyramid import resample
 from ..results import Match
 from ..warp import similarity_matrix, transform_points
 
-# The object's size in stored pixels, at most: a third more than the finest jets use.
-STORED_SIZE = 128
+# The object's size in stored pixels, at most: enough for fine patterns.
+STORED_SIZE = 512
 # Kept around the box, in shares of its sides, for the jets on its edge.
 CONTEXT = 0.2
 # Far above what those two allow; a file that claims more is damaged.
-MAX_STORED_PIXELS = 2**20
-
-# A border is plain if this share of it lies within `PLAIN_TOLERANCE` of the brightness range from one value.
-PLAIN_SHARE = 0.85
-PLAIN_TOLERANCE = 0.06
-# A figure's box is this many standard deviations of its edges wide, which takes in most strokes.
-FIGURE_WIDTH = 4.2
+MAX_STORED_PIXELS = 2**22
+# Up to this many pixels are stored without loss. More are a JPEG, which is a tenth of the size and of the time.
+LOSSLESS_PIXELS, QUALITY = 2**16, 95
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     """One enrolled picture. The box, shape and landmarks refer to the picture as it was given."""
 
-    pixels: np.ndarray
-    """uint8, stretched to the full range."""
-    mask: np.ndarray | None
+    picture: bytes
+    """A PNG or JPEG file of 8 bits, grey or RGB."""
+    mask: bytes | None
     origin: tuple[float, float]
     """Where the first stored pixel lay."""
     step: float
@@ -48,67 +46,51 @@ class Entry:
     landmark_names: tuple[str, ...]
 
     @classmethod
-    def of(cls, example: Example) -> "Entry":
+    def of(cls, example: Example, size: int = STORED_SIZE) -> "Entry":
         pixels = load_pixels(example.picture)
-        (x, y, width, height), mask = example.locate(pixels)
-        grey = load_grey(pixels)
-        step = max(1.0, math.sqrt(width * height) / STORED_SIZE)
+        (x, y, width, height), mask = box, _ = example.locate(pixels)
+        check_not_flat(pixels, box, describe(example.picture), mask is not None)
+        step = max(1.0, math.sqrt(width * height) / size)
         low = np.floor(np.maximum((x - CONTEXT * width, y - CONTEXT * height), 0))
-        high = np.ceil(np.minimum((x + (1 + CONTEXT) * width, y + (1 + CONTEXT) * height), grey.shape[::-1]))
+        high = np.ceil(np.minimum((x + (1 + CONTEXT) * width, y + (1 + CONTEXT) * height), pixels.shape[1::-1]))
         counts = np.maximum(np.round((high - low) / step), 1).astype(int)
         origin = (low + high - 1 - (counts - 1) * step) / 2
         to_picture, shape = similarity_matrix(np.zeros(2), origin, step), (counts[1], counts[0])
-        crop = Pyramid(grey).sample(to_picture, shape)
+        crop = resample(tame(pixels if pixels.ndim == 2 else pixels[..., :3]), to_picture, shape)
         if mask is not None:
-            mask = Pyramid(mask).sample(to_picture, shape) >= 0.5
-            crop[~mask] = crop[mask].mean() if mask.any() else 0  # the background is neither matched nor kept
-        left, top = np.maximum(np.ceil(((x, y) - origin) / step), 0).astype(int)
-        inside = crop[top : top + max(1, int(height / step)), left : left + max(1, int(width / step))]
-        if inside.size == 0 or np.ptp(inside) <= 1e-5 * abs(inside).max():
-            raise InputError(f"The object in {describe(example.picture)} is flat; enrol a picture or box with detail.")
-        stretched = np.round((crop - crop.min()) * (255 / np.ptp(crop))).astype(np.uint8)
+            mask = resample(mask.view(np.uint8), to_picture, shape) > 0
+            crop[~mask] = crop[mask].mean(axis=0) if mask.any() else 0  # the background is neither matched nor kept
         landmarks = np.empty((0, 2)) if example.landmarks is None else example.landmarks
-        names = example.landmark_names or ()
-        return cls(stretched, mask, tuple(origin.tolist()), step, (x, y, width, height), grey.shape, landmarks, names)
+        stored = (
+            encode(_in_8_bits(crop), lossless=math.prod(shape) <= LOSSLESS_PIXELS),
+            None if mask is None else encode(mask),
+        )
+        return cls(
+            *stored, tuple(origin.tolist()), step, box, pixels.shape[:2], landmarks, example.landmark_names or ()
+        )
 
     def encoded(self) -> tuple[str, bytes, bytes | None]:
-        """The facts as JSON, then the pixels and the mask, each as zlib of one byte a pixel."""
+        """The facts as JSON, then the picture and the mask."""
         facts = {key: getattr(self, key) for key in ("origin", "step", "box", "shape", "landmark_names")}
-        facts["stored_shape"] = self.pixels.shape
         facts["landmarks"] = [None if math.isnan(x) else (x, y) for x, y in self.landmarks.tolist()]
-        mask = None if self.mask is None else zlib.compress(self.mask.tobytes())
-        return json.dumps(facts), zlib.compress(self.pixels.tobytes(), 1), mask
+        return json.dumps(facts), self.picture, self.mask
 
     @classmethod
-    def decoded(cls, text: str, pixels: bytes, mask: bytes | None) -> "Entry":
+    def decoded(cls, text: str, picture: bytes, mask: bytes | None) -> "Entry":
         facts = json.loads(text)
-        rows, columns = facts["stored_shape"]
-        if not 0 < rows * columns <= MAX_STORED_PIXELS:
-            raise ValueError(f"an entry claims {rows}×{columns} pixels")
-
-        def unpacked(data: bytes) -> np.ndarray:
-            unzipper = zlib.decompressobj()
-            values = np.frombuffer(unzipper.decompress(data, rows * columns + 1), np.uint8).reshape(rows, columns)
-            if not unzipper.eof:
-                raise ValueError("an entry's pixels are cut short")
-            return values
-
+        origin, box, shape, names = (tuple(facts[key]) for key in ("origin", "box", "shape", "landmark_names"))
         landmarks = np.array([point or (math.nan, math.nan) for point in facts["landmarks"]], float).reshape(-1, 2)
-        return cls(
-            unpacked(pixels),
-            None if mask is None else unpacked(mask) > 0,
-            tuple(facts["origin"]),
-            float(facts["step"]),
-            tuple(facts["box"]),
-            tuple(facts["shape"]),
-            landmarks,
-            tuple(facts["landmark_names"]),
-        )
+        return cls(picture, mask, origin, float(facts["step"]), box, shape, landmarks, names)
+
+    @cached_property
+    def pixels(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """Of the picture and of the mask."""
+        return _decode(self.picture), None if self.mask is None else _decode(self.mask)
 
     @property
     def digest(self) -> bytes:
         """Equal for equal pixels."""
-        return hashlib.sha256(repr(self.pixels.shape).encode() + self.pixels.tobytes()).digest()[:16]
+        return digest_of(self.pixels[0])
 
     @property
     def to_picture(self) -> np.ndarray:
@@ -132,37 +114,33 @@ class Entry:
             warps=(match.warp,),
         )
 
-    @cached_property
-    def figure(self) -> Box | None:
-        """In the stored pixels, if the entry is a whole picture with a plain border."""
-        is_whole = self.mask is None and self.box[2:] == self.shape[::-1]
-        return figure_box(Scene(self.pixels)) if is_whole else None
-
-    def view(self) -> View:
-        """The object in the stored pixels."""
-        return View.of_box(Scene(self.pixels), self.figure or self.stored_box, self.mask)
+    def view(self) -> tuple[View, bool]:
+        """The object in the stored pixels, and whether it is a figure on the plain ground of a whole picture."""
+        scene = Scene.of(self.pixels[0])
+        figure = figure_box(scene) if self.mask is None and self.box[2:] == self.shape[::-1] else None
+        return View.of_box(scene, figure or self.stored_box, self.pixels[1]), figure is not None
 
 
-def probe_scene(picture: Picture) -> Scene:
-    return Scene(load_grey(load_matchable(picture)))
+def digest_of(pixels: np.ndarray) -> bytes:
+    return hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).digest()[:16]
 
 
-def figure_box(scene: Scene) -> Box | None:
-    """The box of a figure on a plain ground, from the centre and spread of its edges. None for other pictures."""
-    step = max(1.0, math.sqrt(math.prod(scene.shape)) / STORED_SIZE)
-    rows, columns = (max(2, round(side / step)) for side in scene.shape)
-    centre = (np.array(scene.shape[::-1]) - 1) / 2
-    grey = scene.sample(similarity_matrix(np.array([columns - 1, rows - 1]) / 2, centre, step), (rows, columns))
-    border, tolerance = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]), PLAIN_TOLERANCE * np.ptp(grey)
-    if np.mean(abs(border - np.median(border)) < tolerance) < PLAIN_SHARE:
-        return None
-    edges = np.maximum(np.hypot(*np.gradient(grey)) - tolerance / 2, 0).reshape(-1, 1)
-    if not edges.any():
-        return None
-    points = lattice_points(rows, columns, step).reshape(-1, 2)
-    mean = (edges * points).sum(axis=0) / edges.sum()
-    variances = (edges * (points - mean) ** 2).sum(axis=0) / edges.sum() + step**2
-    # Half way to a square: a drawing's proportions vary, but they also tell it from others.
-    width, height = FIGURE_WIDTH * (variances * variances.mean()) ** 0.25
-    x, y = centre + mean
-    return float(x - (width - 1) / 2), float(y - (height - 1) / 2), float(width), float(height)
+def encode(pixels: np.ndarray, lossless: bool = True) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG" if lossless else "JPEG", compress_level=1, quality=QUALITY, subsampling=0)
+    return file.getvalue()
+
+
+def _decode(data: bytes) -> np.ndarray:
+    image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG"))
+    if image.width * image.height > MAX_STORED_PIXELS or image.mode not in ("1", "L", "RGB"):
+        raise ValueError(f"an entry claims {image.width}×{image.height} pixels of the kind {image.mode}")
+    return np.array(image)
+
+
+def _in_8_bits(crop: np.ndarray) -> np.ndarray:
+    """Stretched to the full range. Colour keeps its black, on which its hues depend."""
+    if crop.ndim == 3 and (crop == crop[..., :1]).all():
+        crop = crop[..., 0]
+    low, high = min(float(crop.min()), 0 if crop.ndim == 3 else math.inf), float(crop.max())
+    return np.rint((crop - np.float32(low)) * np.float32(255 / (high - low or 1))).astype(np.uint8)

@@ -10,20 +10,20 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from ..engine.scene import Scene
 from ..errors import InputError
 from ..example import Example
 from ..files import PathLike
 from ..papers.diffusion import DiffusionSettings
-from ..pictures import Picture, describe
+from ..pictures import Picture, describe, load_matchable
 from ..results import Answer
 from ..runtime.parallel import imap
+from .cache import ENGINE, Catalogue, derive
 from .calibration import Calibration, Progress, calibrate
-from .cards import ENGINE, Catalogue, Derived
 from .database import Database
-from .device import Device
-from .entry import Entry, probe_scene
+from .diffusion import DiffusionIdentifier
+from .entry import Entry
 from .identification import Identifier
-from .published import DiffusionIdentifier
 from .store import Removed, Store
 
 Result = TypeVar("Result")
@@ -96,7 +96,7 @@ class Gallery:
 
     def identify(self, picture: Picture, exhaustive: bool = False) -> Answer:
         """Which entry the picture shows. `exhaustive` relaxes every entry, and not only a shortlist."""
-        scene = probe_scene(picture)
+        scene = Scene.of(load_matchable(picture))
 
         def answer(catalogue: Catalogue) -> Answer:
             if not len(catalogue):
@@ -112,7 +112,7 @@ class Gallery:
 
     def scores(self, picture: Picture) -> np.ndarray:
         """The whole picture's score against each entry, in the order of enrolment. None depends on the others."""
-        scene = probe_scene(picture)
+        scene = Scene.of(load_matchable(picture))
         return self._on_current(lambda catalogue: self._identifier.scores(scene, catalogue))
 
     @property
@@ -163,7 +163,7 @@ class Gallery:
         if isinstance(self._method, DiffusionSettings):
             self._identifier = DiffusionIdentifier(self._store, self._method)
         else:
-            self._identifier = Identifier(self._store, Device(self._store) if self._device == "cuda" else None)
+            self._identifier = Identifier(self._store, self._device == "cuda")
 
     def _on_current(self, work: Callable[[Catalogue], Result]) -> Result:
         while True:
@@ -183,13 +183,13 @@ class Gallery:
                 )
 
 
-_Prepared = tuple[str, tuple[str, Entry, Derived]]
+_Prepared = tuple[str, tuple[str, Entry, dict[str, bytes]]]
 
 
 def _prepared(named: tuple[str, Example | Picture]) -> _Prepared:
     name, example = _checked_name(named[0]), named[1] if isinstance(named[1], Example) else Example(named[1])
     entry = Entry.of(example)
-    return describe(example.picture), (name, entry, Derived.of(entry))
+    return describe(example.picture), (name, entry, derive(entry))
 
 
 def _checked_name(name: str) -> str:

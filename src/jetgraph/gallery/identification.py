@@ -7,15 +7,16 @@ from itertools import count
 
 import numpy as np
 
-from ..elastic.view import Scene, View
+from ..engine.deformation import Points, WarpLattice
+from ..engine.scene import Scene, View
+from ..engine.signature import NODES, PRIOR, frame_of
 from ..results import Answer, Match
-from .cards import Catalogue
+from ..warp import similarity_matrix, transform_points
+from .cache import Catalogue
+from .candidates import Candidates
 from .cohort import Cohorts, hub_factors
-from .contest import Contest
 from .decision import AMPLE, Evidence
-from .device import Device
-from .outline import passes
-from .placing import Placing
+from .matching import EntryMatcher
 from .store import Store
 
 # The leading names, against which the finalists are measured. More do no better.
@@ -32,63 +33,81 @@ SURE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Ranking:
     ranking: list[tuple[str, float]]
-    evidence: Evidence
     entry: int
-    placing: Placing
+    evidence: Evidence
+    candidates: Candidates
+
+    @property
+    def margin(self) -> float:
+        return self.evidence.margin
+
+    @property
+    def distance(self) -> float:
+        return self.evidence.distance
 
 
 class Identifier:
-    def __init__(self, store: Store, device: Device | None = None) -> None:
-        self._store, self._device, self._cohorts = store, device, Cohorts(store)
+    def __init__(self, store: Store, on_gpu: bool = False) -> None:
+        self._matcher = EntryMatcher(store, on_gpu)
+        self._cohorts = Cohorts(self._matcher)
 
     def answer(self, scene: Scene, catalogue: Catalogue, exhaustive: bool, threshold: float) -> Answer:
-        verdict = self.verdict(scene, catalogue, exhaustive)
-        (name, score), status = verdict.ranking[0], verdict.evidence.status(threshold)
-        [entry] = self._store.entries([int(catalogue.ids[verdict.entry])])
-        reliability = min(max(0.5 + 0.5 * (verdict.evidence.margin - threshold) / SURE, 0.0), 1.0)
-        warp = verdict.placing.warp_from(catalogue.enrolled_frame(verdict.entry))
-        match = Match(status != "unknown", score, reliability, warp, entry.box, grid=verdict.placing.grid)
-        return Answer(status, name if status == "recognized" else None, verdict.ranking, entry.carried(match))
+        ranked = self.ranked(scene, catalogue, exhaustive)
+        (name, score), status = ranked.ranking[0], ranked.evidence.status(threshold)
+        [entry] = self._matcher.store.entries([int(catalogue.ids[ranked.entry])], with_pixels=False)
+        reliability = min(max(0.5 + 0.5 * (ranked.margin - threshold) / SURE, 0.0), 1.0)
+        fit, weights = ranked.candidates.fit(ranked.entry), ranked.candidates.weights(ranked.entry)[..., None]
+        summary = catalogue.summaries[ranked.entry]
+        view = View(scene, similarity_matrix(np.zeros(2), summary["centre"], summary["size"]), summary["extent"])
+        lattice = WarpLattice(view, np.eye(3), entry.box, NODES)
+        in_frame = transform_points(np.linalg.inv(frame_of(view.pose, view.extent)), lattice.points)
+        warp = lattice.warp(Points(PRIOR, in_frame).places(fit.deformation))
+        grid = np.where(weights < weights.max() / 2, np.nan, fit.nodes.reshape(NODES, NODES, 2))
+        match = Match(
+            status != "unknown", score, reliability, warp, entry.box, grid=grid, measurements=vars(ranked.evidence)
+        )
+        return Answer(status, name if status == "recognized" else None, ranked.ranking, entry.carried(match))
 
-    def verdict(
+    def ranked(
         self, probe: Scene | View, catalogue: Catalogue, exhaustive: bool = False, hidden: Sequence[int] = ()
-    ) -> Verdict:
+    ) -> Ranking:
         """A view is a probe whose place is known. Some entry must be left that is not `hidden`."""
         scene = probe.scene if isinstance(probe, View) else probe
-        contest = Contest(scene, self._store, catalogue, exhaustive, hidden, self._device if exhaustive else None)
+        candidates = Candidates(scene, self._matcher, catalogue, exhaustive, hidden)
         if isinstance(probe, View):
-            contest.try_view(probe)
-            return self._judged(contest)
-        contest.try_whole_picture()
-        searches = passes(scene.shape, catalogue.geometry)
+            candidates.try_view(probe)
+            return self._judged(candidates)
+        candidates.try_whole_picture()
+        searches = candidates.passes()
         for number in count():
-            verdict = self._judged(contest) if contest.distances().min() < HOPELESS else None
-            if verdict is not None:
-                are_figures = contest.figure is not None and catalogue.geometry["is_figure"][verdict.entry]
+            ranked = self._judged(candidates) if candidates.distances().min() < HOPELESS else None
+            if ranked is not None:
+                are_figures = candidates.has_figure and catalogue.summaries["is_figure"][ranked.entry]
                 may_stop = number > 0 or are_figures or len(catalogue) >= LARGE
-                if verdict.evidence.margin > 0 or (may_stop and verdict.evidence.looks_framed):
+                if ranked.margin > 0 or (may_stop and ranked.evidence.looks_framed):
                     break
             if (sizes := next(searches, None)) is None:
                 break
-            contest.search(sizes)
-        return verdict or self._judged(contest)
+            candidates.search(sizes)
+        return ranked or self._judged(candidates)
 
     def scores(self, scene: Scene, catalogue: Catalogue) -> np.ndarray:
-        return 1 - Contest(scene, self._store, catalogue, device=self._device).measure_all()
+        candidates = Candidates(scene, self._matcher, catalogue, exhaustive=True)
+        candidates.try_whole_picture(fully=True)
+        return 1 - candidates.distances()
 
-    def _judged(self, contest: Contest) -> Verdict:
-        contest.refine()
-        catalogue, distances, finalists = contest.catalogue, contest.distances(), contest.finalists()
+    def _judged(self, candidates: Candidates) -> Ranking:
+        candidates.refine()
+        catalogue, distances, finalists = candidates.catalogue, candidates.distances(), candidates.finalists()
         names = [catalogue.names[entry] for entry in finalists]
         cohort = [names.index(name) for name in dict.fromkeys(names)][:COHORT]
         if len(catalogue) >= LARGE and len(cohort) > 2 and np.ptp(distances[finalists[cohort[:2]]]) > CLEAR_LEAD:
             cohort = cohort[:2]
         neighbours = np.full(len(finalists), math.inf)
         if len(cohort) > 1:
-            ids = catalogue.ids[finalists]
-            between = self._cohorts.distances(ids[cohort].tolist(), ids.tolist())
+            between = self._cohorts.distances(catalogue, finalists[cohort], finalists)
             is_rival = np.array([[name != names[member] for name in names] for member in cohort])
             distances[finalists] *= hub_factors(between, is_rival, cohort)
             neighbours = between.min(axis=0, where=is_rival, initial=math.inf)
@@ -106,7 +125,7 @@ class Identifier:
             float(distances[winner]),
             np.array([1 - score for _, score in ranking[1 : AMPLE + 1]]),
             float(neighbours[first]),
-            contest.scrambled_distance(winner),
-            len(catalogue) if contest.was_searched_for(winner) else 0,
+            candidates.scrambled_distance(winner),
+            len(catalogue) if candidates.was_searched_for(winner) else 0,
         )
-        return Verdict(ranking, evidence, winner, contest.placing(winner))
+        return Ranking(ranking, winner, evidence, candidates)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..elastic.relax import NODE_STEP
-from ..gabor.filters import ORIENTATIONS
+from ..engine.features import IDENTIFYING
+from ..engine.relax import FULL, NODE_STEP
+from ..engine.signature import NODES, REACH
 from ..runtime.kernels import kernel
 from ..runtime.lanes import LANES, broadcast, lane, load, splat
-from .signature import JET, NODES, REACH
 
-CELLS = NODES // 2
-SUMMARY_LENGTH = CELLS * CELLS * ORIENTATIONS
+CELLS, PROJECTION = NODES // 2, IDENTIFYING.descriptors[0].summary
+SUMMARY_LENGTH = CELLS * CELLS * len(PROJECTION)
 # A summary has this length, at which its components stay within ±1.
 SUMMARY_NORM = 4.0
 # Lattice steps by which the probe is moved along each axis: relaxation finds an entry that is framed this far off.
@@ -18,27 +18,30 @@ SHIFTS = np.array([-3, -1, 1, 3])
 _ROWS = REACH + SHIFTS[:, None] + NODE_STEP * np.arange(NODES)
 
 
-def summary_of(jets: np.ndarray) -> np.ndarray:
-    """Of (..., NODES, NODES, bands · 8) jets: their sum over bands and 2 × 2 nodes, less what all objects share."""
-    rows = jets[..., ::2, :, :] + jets[..., 1::2, :, :]
-    cells = rows.reshape(*jets.shape[:-3], CELLS * CELLS, -1, ORIENTATIONS).sum(axis=-2)
-    cells = (cells - 0.5 * cells.mean(axis=-1, keepdims=True)).reshape(*jets.shape[:-3], SUMMARY_LENGTH)
-    cells -= cells.mean(axis=-1, keepdims=True)
-    return np.clip(cells * (SUMMARY_NORM / (np.linalg.norm(cells, axis=-1, keepdims=True) + 1e-9)), -1, 1)
+def summary_of_signature(layer: np.ndarray) -> np.ndarray:
+    return np.round(_pooled((layer[..., :-1] * (layer[..., -1:] / FULL**2)) @ PROJECTION.T) * FULL)
 
 
-def likeness(summaries: np.ndarray, lattice: np.ndarray) -> np.ndarray:
-    """Each int8 summary's highest product with the lattice's, over sixteen shifts."""
-    jets = sum(lattice[..., band : band + ORIENTATIONS] for band in range(0, JET, ORIENTATIONS))
-    shifted = summary_of(np.asarray(jets)[_ROWS[:, None, :, None], _ROWS[None, :, None, :]])
-    out = np.empty(len(summaries), np.float32)
-    _best_products(summaries, np.ascontiguousarray(shifted.reshape(LANES, -1).T, np.float32), out)
+def likeness(records: np.ndarray, lattice: np.ndarray) -> np.ndarray:
+    """For records that start with an int8 summary: each one's highest product with the lattice's, over 16 shifts."""
+    projected = np.einsum("ok,kyx->yxo", PROJECTION, lattice[:-1])
+    shifted = _pooled(projected[_ROWS[:, None, :, None], _ROWS[None, :, None, :]]).reshape(LANES, -1)
+    out = np.empty(len(records), np.float32)
+    _best_products(records.view(np.int8).reshape(len(records), -1), np.ascontiguousarray(shifted.T, np.float32), out)
     return out
 
 
 def highest(values: np.ndarray, count: int) -> np.ndarray:
     """The indices, in order, of the `count` highest values."""
     return np.sort(np.argpartition(values, -count)[-count:]) if len(values) > count else np.arange(len(values))
+
+
+def _pooled(nodes: np.ndarray) -> np.ndarray:
+    """Of (..., NODES, NODES, numbers): the sums over 2 × 2 nodes, less what all objects share."""
+    rows = nodes[..., ::2, :, :] + nodes[..., 1::2, :, :]
+    cells = (rows[..., ::2, :] + rows[..., 1::2, :]).reshape(*nodes.shape[:-3], SUMMARY_LENGTH)
+    cells -= cells.mean(axis=-1, keepdims=True)
+    return np.clip(cells * (SUMMARY_NORM / (np.linalg.norm(cells, axis=-1, keepdims=True) + 1e-9)), -1, 1)
 
 
 @kernel

@@ -1,11 +1,9 @@
-"""A gallery's rows: entries as the truth, cards and signatures as a cache that is made again when it is stale."""
+"""A gallery's rows: entries as the truth, and a cache of records that is made again when it is stale."""
 
 import json
-import math
 import sqlite3
 import threading
-import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,17 +11,15 @@ import numpy as np
 
 from ..errors import InputError
 from ..runtime.parallel import parallel_map
-from .cards import CARD, ENGINE, Catalogue, Derived
+from .cache import EMPTY, ENGINE, RECORDS, Catalogue, derive
 from .database import Database
 from .entry import Entry
-from .signature import SHAPE
 
-# Signatures that stay in memory once read: 240 MB.
+# Signatures that stay in memory once read: 300 MB.
 KEPT_SIGNATURES = 2**16
 # Rows that are read, or made again, at a time.
 BATCH = 512
 
-SIGNATURE_BYTES = math.prod(SHAPE)
 _AMONG = "id IN (SELECT value FROM json_each(?))"
 
 
@@ -35,15 +31,13 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._lock = threading.Lock()
-        self._state: object = None
         self._settings: dict[str, Any] = {}
-        self._catalogue = Catalogue.blank()
-        self._signatures: dict[int, bytes] = {}
+        self._forget()
 
     def __reduce__(self) -> tuple[type["Store"], tuple[Database]]:
         return Store, (self.database,)
 
-    def add(self, additions: Sequence[tuple[str, Entry, Derived]]) -> list[list[str]]:
+    def add(self, additions: Sequence[tuple[str, Entry, dict[str, bytes]]]) -> list[list[str]]:
         """Store all or none. For each, the other names that hold the same picture. A repeat is not stored again."""
         rows = [(name, entry.digest, entry.encoded(), derived) for name, entry, derived in additions]
         others = []
@@ -61,12 +55,12 @@ class Store:
     def remove(self, names: Sequence[str]) -> None:
         with self.database.writing() as sql:
             for name in names:
-                for table in ("pictures", "cards", "signatures", "entries"):
+                for table in ("pictures", *RECORDS, "entries"):
                     sql.execute(f"DELETE FROM {table} WHERE id IN (SELECT id FROM entries WHERE name = ?)", (name,))
             # Tells other processes that their catalogue needs more than additions.
             sql.execute("INSERT INTO settings VALUES ('removals', 1) ON CONFLICT (key) DO UPDATE SET value = value + 1")
         with self._lock:
-            self._state, self._catalogue, self._signatures = None, Catalogue.blank(), {}
+            self._forget()
         self.database.compact()
 
     def counts(self) -> dict[str, int]:
@@ -84,13 +78,14 @@ class Store:
     def current(self) -> tuple[Catalogue, dict[str, Any]]:
         """The entries and the settings as they are now. Only what is new since the last call is read."""
         with self._lock:
-            state = self.database.state()
-            if state != self._state:
-                self._refresh()
-                self._state = state
+            while (state := self.database.state()) != self._state:
+                with suppress(Removed):
+                    self._refresh()
+                    self._state = state
+                    break
             return self._catalogue, self._settings
 
-    def entries(self, ids: Sequence[int]) -> list[Entry]:
+    def entries(self, ids: Sequence[int], with_pixels: bool = True) -> list[Entry]:
         with self.database.reading() as sql:
             query = f"SELECT id, facts, pixels, mask FROM pictures WHERE {_AMONG}"
             rows = {row[0]: row[1:] for row in sql.execute(query, (json.dumps(ids),))}
@@ -99,24 +94,39 @@ class Store:
                     raise self.database.damaged("an entry has no pixels")
                 raise Removed
         try:
-            return [Entry.decoded(*rows[key]) for key in ids]
-        except (ValueError, TypeError, KeyError, zlib.error) as error:
+            entries = [Entry.decoded(*rows[key]) for key in ids]
+            for entry in entries * with_pixels:
+                entry.pixels  # noqa: B018 - decoded here, where damage gets its message
+        except (ValueError, TypeError, KeyError, OSError, SyntaxError) as error:
             raise self.database.damaged(error) from error
+        return entries
 
     def signatures(self, ids: Sequence[int]) -> np.ndarray:
         kept = self._signatures
-        with suppress(KeyError):
-            return _stacked(map(kept.__getitem__, ids))
-        read: dict[int, bytes] = {}
-        if missing := [key for key in ids if key not in kept]:
-            with self.database.reading() as sql:
-                query = f"SELECT id, data FROM signatures WHERE {_AMONG} AND {_usable(SIGNATURE_BYTES)}"
-                read.update(sql.execute(query, (json.dumps(missing),)))
-            stale = [key for key in missing if key not in read]
-            read.update((key, derived.signature) for key, derived in zip(stale, self._derive(stale), strict=True))
-            if len(kept) < KEPT_SIGNATURES:
-                kept.update(read)
-        return _stacked(kept.get(key) or read[key] for key in ids)
+        read = self._records("signatures", [key for key in ids if key not in kept])
+        if len(kept) < KEPT_SIGNATURES:
+            kept.update(read)
+        return np.frombuffer(b"".join([kept.get(key) or read[key] for key in ids]), RECORDS["signatures"])
+
+    def templates(self, catalogue: Catalogue) -> np.ndarray:
+        """Of all entries. They are read when a picture is first searched."""
+        with self._lock:
+            if self._templates[0] is not catalogue:
+                self._templates = catalogue, self.table("templates", catalogue.ids)
+            return self._templates[1]
+
+    def table(self, name: str, ids: np.ndarray) -> np.ndarray:
+        """The records of many entries."""
+        table = np.empty(len(ids), RECORDS[name])
+        for first in range(0, len(ids), BATCH):
+            records = self._records(name, batch := ids[first : first + BATCH].tolist())
+            table[first : first + BATCH] = np.frombuffer(b"".join(map(records.__getitem__, batch)), table.dtype)
+        return table
+
+    def _forget(self) -> None:
+        self._state: object = None
+        self._catalogue, self._templates = EMPTY, (EMPTY, np.empty(0))
+        self._signatures: dict[int, bytes] = {}
 
     def _refresh(self) -> None:
         with self.database.reading() as sql:
@@ -125,46 +135,33 @@ class Store:
             except (ValueError, TypeError) as error:
                 raise self.database.damaged(error) from error
             if settings.get("removals") != self._settings.get("removals"):
-                self._catalogue, self._signatures = Catalogue.blank(), {}
-            start = len(self._catalogue)
-            last = int(self._catalogue.ids[-1]) if start else 0
-            [added] = sql.execute("SELECT count(*) FROM entries WHERE id > ?", (last,)).fetchone()
-            catalogue = self._catalogue.extended(added) if added else self._catalogue
-            join = f"LEFT JOIN cards ON cards.id = entries.id AND {_usable(CARD.itemsize)}"
-            rows = sql.execute(
-                f"SELECT entries.id, name, data FROM entries {join} WHERE entries.id > ? ORDER BY 1", (last,)
+                self._forget()
+            old = self._catalogue
+            added = dict(
+                sql.execute("SELECT id, name FROM entries WHERE id > ? ORDER BY id", (int(old.ids.max(initial=0)),))
             )
-            stale: list[int] = []
-            while batch := rows.fetchmany(BATCH):
-                ids, names, cards = zip(*batch, strict=True)
-                where = slice(start, start + len(batch))
-                catalogue.ids[where], catalogue.names[where] = ids, names
-                catalogue.fill(where, [card or bytes(CARD.itemsize) for card in cards])
-                stale += [index for index, card in enumerate(cards, start) if card is None]
-                start += len(batch)
-        for first in range(0, len(stale), BATCH):
-            indices = stale[first : first + BATCH]
-            catalogue.fill(indices, [derived.card for derived in self._derive(catalogue.ids[indices].tolist())])
-        self._catalogue, self._settings = catalogue, settings
+        if added:
+            ids = np.fromiter(added, np.int64)
+            summaries = np.concatenate([old.summaries, self.table("summaries", ids)], dtype=old.summaries.dtype)
+            self._catalogue = Catalogue(np.concatenate([old.ids, ids]), [*old.names, *added.values()], summaries)
+        self._settings = settings
 
-    def _derive(self, ids: list[int]) -> list[Derived]:
+    def _records(self, table: str, ids: list[int]) -> dict[int, bytes]:
+        """Those that are missing or stale are made again."""
         if not ids:
-            return []
-        made = parallel_map(Derived.of, self.entries(ids))
-        with suppress(InputError), self.database.writing(upgrade=False) as sql:  # a read-only gallery still answers
-            for key, derived in zip(ids, made, strict=True):
-                _cache(sql, key, derived)
-        return made
+            return {}
+        with self.database.reading() as sql:
+            usable = f"engine = {ENGINE} AND typeof(data) = 'blob' AND length(data) = {RECORDS[table].itemsize}"
+            records = dict(sql.execute(f"SELECT id, data FROM {table} WHERE {_AMONG} AND {usable}", (json.dumps(ids),)))
+        if stale := [key for key in ids if key not in records]:
+            made = dict(zip(stale, parallel_map(lambda key: derive(self.entries([key])[0]), stale), strict=True))
+            with suppress(InputError), self.database.writing(upgrade=False) as sql:  # a read-only gallery still answers
+                for key, derived in made.items():
+                    _cache(sql, key, derived)
+            records.update((key, derived[table]) for key, derived in made.items())
+        return records
 
 
-def _stacked(signatures: Iterable[bytes]) -> np.ndarray:
-    return np.frombuffer(b"".join(signatures), np.int8).reshape(-1, *SHAPE)
-
-
-def _usable(length: int) -> str:
-    return f"engine = {ENGINE} AND typeof(data) = 'blob' AND length(data) = {length}"
-
-
-def _cache(sql: sqlite3.Connection, key: int | None, derived: Derived) -> None:
-    for table, data in ("cards", derived.card), ("signatures", derived.signature):
+def _cache(sql: sqlite3.Connection, key: int | None, derived: dict[str, bytes]) -> None:
+    for table, data in derived.items():
         sql.execute(f"INSERT OR REPLACE INTO {table} SELECT id, ?, ? FROM entries WHERE id = ?", (ENGINE, data, key))

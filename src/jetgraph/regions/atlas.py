@@ -86,8 +86,7 @@ def window_for(atlases: Sequence[Atlas], warps: Sequence[Warp], picture_shape: t
 
 def sample_maps(maps: np.ndarray, places: np.ndarray) -> np.ndarray:
     """An atlas's (maps, rows, columns) at (..., 2) places. What touches its edge goes on beyond it."""
-    places = places.astype(np.float64)
-    return np.array([Pyramid(values).sample_at(places, 1) for values in maps])
+    return Pyramid(maps).sample_at(np.moveaxis(places, -1, 0), 1)
 
 
 def _thinnest(parts: np.ndarray) -> float:

@@ -87,7 +87,7 @@ class Window:
         y, x = np.mgrid[tuple(slice(0, side + WARP_STRIDE, WARP_STRIDE) for side in self.shape)]
         coarse = to_source(np.stack([x, y, np.ones_like(x)], axis=-1) @ self.matrix[:2].T).astype(np.float32)
         to_coarse = np.diag([1 / WARP_STRIDE, 1 / WARP_STRIDE, 1])
-        return np.stack([Pyramid(coarse[..., axis]).sample(to_coarse, self.shape) for axis in range(2)], axis=-1)
+        return np.moveaxis(Pyramid(np.moveaxis(coarse, -1, 0)).sample(to_coarse, self.shape), 0, -1)
 
     def carry(self, labels: np.ndarray, to_source: PointMap) -> np.ndarray:
         """Another picture's labels at the cells' `sources`."""

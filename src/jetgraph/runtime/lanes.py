@@ -7,8 +7,9 @@ across an outer one. LLVM maps these vectors to whatever the processor has: one 
 and are not checked.
 """
 
+import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -18,8 +19,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 16
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_INDICES = ir.VectorType(ir.IntType(32), LANES)
+_INT = ir.IntType(32)
+_VECTOR, _INDICES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
 
 
 class _LanesType(types.Type):
@@ -28,6 +29,7 @@ class _LanesType(types.Type):
 
 
 _lanes = _LanesType()
+_floats, _bytes = (types.Array(kind, 0, "C") for kind in (types.float32, types.int8))
 
 
 @register_model(_LanesType)
@@ -36,85 +38,130 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _is_array(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+def _operation(result: Any, *operands: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes an intrinsic of `build(builder, *values)`. An array and the index after it arrive as one address."""
 
+    def decorate(build: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            if isinstance(operands[0], types.Array):
+                data = context.make_array(signature.args[0])(context, builder, values[0]).data
+                values = builder.gep(data, [values[1]]), *values[2:]
+            return build(builder, *values)
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(data, [arguments[1]])
+        def define(typing: Any, first: Any, *_: Any) -> Any:
+            if not isinstance(operands[0], types.Array):
+                return result(*operands), generate
+            fits = isinstance(first, types.Array) and first.dtype == operands[0].dtype and first.layout == "C"
+            return (result(first, *operands[1:]), generate) if fits else None
+
+        # Numba reads the number of operands from the function's signature.
+        names = (inspect.Parameter(f"a{n}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in range(len(operands) + 1))
+        define.__signature__, define.__doc__ = inspect.Signature(list(names)), build.__doc__  # type: ignore[attr-defined]
+        return intrinsic(define)
+
+    return decorate
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(_INDICES, list(order)))
+    return builder.shuffle_vector(first, second, _INDICES(list(order)))
 
 
 def _splat(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.Constant(ir.IntType(32), 0))
+    vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0))
     return _shuffle(builder, vector, vector, [0] * LANES)
 
 
-@intrinsic
-def _load(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
-        return builder.load(address, align=4)
-
-    return (_lanes(array, types.intp), generate) if _is_array(array) else None
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values)
 
 
-@intrinsic
-def _broadcast(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _splat(builder, builder.load(_address(context, builder, signature, arguments)))
-
-    return (_lanes(array, types.intp), generate) if _is_array(array) else None
+def _as_vector(builder: Any, address: Any) -> Any:
+    return builder.bitcast(address, _VECTOR.as_pointer())
 
 
-@intrinsic
-def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
-        builder.store(arguments[2], address, align=4)
-
-    return (types.void(array, types.intp, _lanes), generate) if _is_array(array) else None
+@_operation(_lanes, _floats, types.intp)
+def load(builder: Any, address: Any) -> Any:
+    """load(array, index): sixteen consecutive values."""
+    return builder.load(_as_vector(builder, address), align=4)
 
 
-def _operation(result: Any, operands: tuple[Any, ...], build: Callable[..., Any]) -> Any:
-    """An intrinsic with fixed types, whose instructions `build(builder, *values)` emits."""
-
-    def define(*_: Any) -> Any:
-        return result(*operands), lambda context, builder, signature, values: build(builder, *values)
-
-    # Numba reads the number of operands from the function's own signature.
-    by_count = {
-        1: lambda typing, a: define(),
-        2: lambda typing, a, b: define(),
-        4: lambda typing, a, b, c, d: define(),
-    }
-    return intrinsic(by_count[len(operands)])
+@_operation(_lanes, _bytes, types.intp)
+def load_bytes(builder: Any, address: Any) -> Any:
+    """load_bytes(array, index): `load` for an int8 array."""
+    values = builder.load(builder.bitcast(address, ir.VectorType(ir.IntType(8), LANES).as_pointer()), align=1)
+    return builder.sitofp(values, _VECTOR)
 
 
-def shuffler(order: Sequence[int]) -> Any:
-    """An operation on two vectors that picks these sixteen of their thirty-two lanes."""
-    return _operation(_lanes, (_lanes, _lanes), lambda builder, a, b: _shuffle(builder, a, b, order))
+@_operation(_lanes, _floats, types.intp)
+def broadcast(builder: Any, address: Any) -> Any:
+    """broadcast(array, index): one value in every lane."""
+    return _splat(builder, builder.load(address))
 
 
-def _square_root(builder: Any, vector: Any) -> Any:
-    name = f"llvm.sqrt.v{LANES}f32"
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), name), [vector]
+@_operation(types.void, _floats, types.intp, _lanes)
+def store(builder: Any, address: Any, vector: Any) -> None:
+    """store(array, index, vector)"""
+    builder.store(vector, _as_vector(builder, address), align=4)
+
+
+def _first(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", _INDICES(list(range(LANES))), _splat(builder, count))
+
+
+@_operation(_lanes, _floats, types.intp, types.int32)
+def load_first(builder: Any, address: Any, count: Any) -> Any:
+    """load_first(array, index, count): `load` for the end of a row. Lanes from `count` on are not read, and are 0."""
+    return _call(
+        builder, "masked.load", _VECTOR, _as_vector(builder, address), _INT(4), _first(builder, count), _VECTOR(None)
     )
 
 
-def _total(builder: Any, vector: Any) -> Any:
+@_operation(types.void, _floats, types.intp, _lanes, types.int32)
+def store_first(builder: Any, address: Any, vector: Any, count: Any) -> None:
+    """store_first(array, index, vector, count): `store` for the end of a row."""
+    _call(builder, "masked.store", ir.VoidType(), vector, _as_vector(builder, address), _INT(4), _first(builder, count))
+
+
+@_operation(types.UniTuple(_lanes, 2), _floats, types.intp, types.int32, _lanes, _lanes)
+def gather_pairs(builder: Any, address: Any, width: Any, rows: Any, columns: Any) -> Any:
+    """gather_pairs(array, index, width, rows, columns): the values at `index + row · width + column`, and the next."""
+    rows, columns = (builder.fptosi(values, _INDICES) for values in (rows, columns))
+    indices, halves = builder.add(builder.mul(rows, _splat(builder, width)), columns), []
+    for first in 0, LANES // 2:
+        pairs = ir.VectorType(ir.DoubleType(), LANES // 2)(None)  # two neighbours load as one
+        for n in range(LANES // 2):
+            pair = builder.gep(address, [builder.extract_element(indices, _INT(first + n))])
+            pair = builder.load(builder.bitcast(pair, ir.DoubleType().as_pointer()), align=4)
+            pairs = builder.insert_element(pairs, pair, _INT(n))
+        halves.append(builder.bitcast(pairs, _VECTOR))
+    return cgutils.pack_array(
+        builder, [_shuffle(builder, halves[0], halves[1], range(n, 2 * LANES, 2)) for n in (0, 1)]
+    )
+
+
+@_operation(types.float32, _lanes)
+def total(builder: Any, vector: Any) -> Any:
+    """total(vector): the sum of its lanes."""
     for shift in (8, 4, 2, 1):
         vector = builder.fadd(vector, _shuffle(builder, vector, vector, [n ^ shift for n in range(LANES)]))
-    return builder.extract_element(vector, ir.Constant(ir.IntType(32), 0))
+    return builder.extract_element(vector, _INT(0))
 
 
 def _if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+splat = _operation(_lanes, types.float32)(_splat)
+"""splat(number): the number in every lane."""
+lane = _operation(types.float32, _lanes, types.intp)(lambda builder, a, index: builder.extract_element(a, index))
+sqrt = _operation(_lanes, _lanes)(lambda builder, a: _call(builder, "sqrt", _VECTOR, a))
+floor = _operation(_lanes, _lanes)(lambda builder, a: _call(builder, "floor", _VECTOR, a))
+maximum = _operation(_lanes, _lanes, _lanes)(lambda builder, a, b: _if_greater(builder, a, b, a, b))
+"""maximum(a, b), which is b where a is NaN."""
+minimum = _operation(_lanes, _lanes, _lanes)(lambda builder, a, b: _if_greater(builder, a, b, b, a))
+if_greater = _operation(_lanes, *(_lanes,) * 4)(_if_greater)
+"""if_greater(a, b, then, otherwise), lane by lane."""
 
 
 def _define_operator(symbols: tuple[Any, ...], instruction: str) -> None:
@@ -129,27 +176,3 @@ _define_operator((operator.add, operator.iadd), "fadd")
 _define_operator((operator.sub, operator.isub), "fsub")
 _define_operator((operator.mul, operator.imul), "fmul")
 _define_operator((operator.truediv,), "fdiv")
-
-load: Any = _load
-"""load(array, index): sixteen consecutive values."""
-broadcast: Any = _broadcast
-"""broadcast(array, index): one value in every lane."""
-store: Any = _store
-"""store(array, index, vector)"""
-splat: Any = _operation(_lanes, (types.float32,), _splat)
-"""splat(number): the number in every lane."""
-lane: Any = _operation(types.float32, (_lanes, types.intp), lambda builder, a, index: builder.extract_element(a, index))
-"""lane(vector, index)"""
-total: Any = _operation(types.float32, (_lanes,), _total)
-"""total(vector): the sum of its lanes."""
-sqrt: Any = _operation(_lanes, (_lanes,), _square_root)
-maximum: Any = _operation(_lanes, (_lanes, _lanes), lambda builder, a, b: _if_greater(builder, a, b, a, b))
-if_greater: Any = _operation(_lanes, (_lanes,) * 4, _if_greater)
-"""if_greater(a, b, then, otherwise), lane by lane."""
-swap_pairs: Any = _operation(
-    _lanes, (_lanes,), lambda builder, a: _shuffle(builder, a, a, [n ^ 1 for n in range(LANES)])
-)
-"""Exchanges real and imaginary parts of eight complex numbers."""
-evens: Any = shuffler(range(0, 2 * LANES, 2))
-"""evens(a, b): the even lanes of a, then those of b."""
-odds: Any = shuffler(range(1, 2 * LANES, 2))

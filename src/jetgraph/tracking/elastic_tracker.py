@@ -8,14 +8,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..elastic.ranges import DEFAULT_ANGLE, Range
-from ..elastic.view import Scene, View
+from ..engine.deformation import Points, WarpLattice
+from ..engine.field import Prior
+from ..engine.ranges import DEFAULT_ANGLE, Range
+from ..engine.scene import Scene, View
 from ..example import Example
-from ..pictures import Picture, load_grey, load_pixels
+from ..pictures import Picture, load_pixels
 from ..results import RELIABLE, Match
 from ..warp import Warp, similarity_matrix, size_and_angle, transform_points
-from .follower import Follower, Lead
-from .spotter import ColourScene
+from .follower import Candidate, Follower
 
 # A video that shows the example's place with this score goes on from the example, whatever else looks like it.
 CONTINUES = 0.4
@@ -23,6 +24,8 @@ CONTINUES = 0.4
 MAX_EXAMPLES = 5
 # The model's fit is taken if its corners lie this near to the follower's or the last fit's, in the object's units.
 NEAR = 0.25
+# Lattice steps across the object in a warp without landmarks.
+WARP_STEPS = 8
 # Searching every angle takes long, so only one frame in this many gets it.
 ALL_ANGLES_EVERY = 10
 # Scores, and their reliabilities. A reliability of 1 stands for a person's marks.
@@ -48,7 +51,7 @@ class ElasticTracker:
         self._model, first = model, model.examples[0]
         pixels = load_pixels(first.picture)
         self._box, mask = first.locate(pixels)
-        self._scene = ColourScene(pixels)
+        self._scene = Scene.of(pixels)
         self._view = View.of_box(self._scene, self._box, mask)
         self._to_object = np.linalg.inv(self._view.pose)
         self._refines = needs_warps or any(one.landmarks is not None or one.curves for one in model.examples)
@@ -57,9 +60,9 @@ class ElasticTracker:
         self._fitted: tuple[Match, np.ndarray] | None = None
 
     def __call__(self, pixels: np.ndarray) -> Match:
-        scene = ColourScene(pixels)
+        scene = Scene.of(pixels)
         if self._follower is None:
-            start = self._start(scene)
+            start = self._start(pixels, scene)
             if isinstance(start, Match):
                 return start
             self._follower = start
@@ -67,52 +70,59 @@ class ElasticTracker:
         reliability = float(np.interp(lead.score, *RELIABILITIES))
         if not found:
             reliability = min(reliability, RELIABLE / 2)
-        match = self._fit(scene, lead, found) if self._refines else self._outline(self._follower, lead)
+        match = self._fit(pixels, lead, found) if self._refines else self._outline(self._follower, lead)
         return replace(match, found=found, score=lead.score, reliability=reliability)
 
-    def _start(self, scene: ColourScene) -> Follower | Match:
+    def _start(self, pixels: np.ndarray, scene: Scene) -> Follower | Match:
         """A follower at the object's first place, or else the model's best guess."""
         if scene.shape == self._scene.shape:
-            follower = Follower(self._scene, self._view, self._examples)
+            follower = Follower(self._view, self._examples)
             if follower.lead(scene).score >= CONTINUES:
                 return follower
-        match = search(self._model, scene.level(0), next(self._attempts))
+        match = search(self._model, pixels, next(self._attempts))
         if not match.found:
             return match
         centre = match.corners.mean(axis=0)
         pose = similarity_matrix(np.zeros(2), centre, match.scale * self._view.size, match.angle)
         start = View(scene, pose, self._view.extent)
-        return Follower(scene, start, [*self._examples, start])
+        return Follower(start, [*self._examples, start])
 
     @cached_property
     def _examples(self) -> Sequence[View]:
         """The model's examples, in the first one's object coordinates."""
         others = self._model.examples[1:MAX_EXAMPLES]
-        warps = self._model.refine(self._scene.level(0), Warp(np.eye(3))).warps if others else ()
+        warps = self._model.refine(self._model.examples[0].picture, Warp(np.eye(3))).warps if others else ()
         views = [self._view]
         for example, warp in zip(others, warps[1:], strict=False):
             pose = np.linalg.solve(warp.matrix, self._view.pose)
-            views.append(View(Scene(load_grey(example.picture)), pose, self._view.extent))
+            views.append(View(Scene.of(example.picture), pose, self._view.extent))
         return views
 
-    def _outline(self, follower: Follower, lead: Lead) -> Match:
+    @cached_property
+    def _warp_lattice(self) -> tuple[WarpLattice, Points]:
+        lattice = WarpLattice(self._view, np.eye(3), self._box, WARP_STEPS)
+        return lattice, Points(Prior(self._view.extent), transform_points(self._to_object, lattice.points))
+
+    def _outline(self, follower: Follower, lead: Candidate) -> Match:
         """The bunch's own graph."""
-        bunch, pose = follower.bunch, lead.sighting.pose
-        shifts, nodes = bunch.deformation(lead.sighting), transform_points(self._view.pose, bunch.nodes[0, :2])
-        warp = Warp(pose @ self._to_object, shifts * self._view.size, tuple(nodes[0]), nodes[1, 0] - nodes[0, 0])
-        grid = np.where(bunch.on_object[..., None], transform_points(pose, bunch.nodes + shifts), np.nan)
+        lattice, points = self._warp_lattice
+        warp = lattice.warp(points.places(lead.fit.deformation), lead.fit.affine @ self._to_object)
+        weights = follower.views.graph.weights[:, None]
+        grid = np.where(weights > weights.max() / 8, lead.fit.nodes, np.nan).reshape(
+            *follower.views.graph.grid.shape, 2
+        )
         return Match(True, 0.0, 0.0, warp, self._box, grid=grid, warps=(warp,))
 
-    def _fit(self, scene: ColourScene, lead: Lead, found: bool) -> Match:
+    def _fit(self, pixels: np.ndarray, lead: Candidate, found: bool) -> Match:
         """The examples fitted anew to each frame, so that nothing drifts. Failing that, their last fit moved along."""
-        pose = lead.sighting.pose
+        pose = lead.fit.affine
         start = Warp(pose @ self._to_object)
         if self._fitted is None:
-            self._fitted = self._model.refine(scene.level(0), start), pose
+            self._fitted = self._model.refine(pixels, start), pose
             return self._fitted[0]
         carried = moved(self._fitted[0], pose @ np.linalg.inv(self._fitted[1]))
         if found:
-            fit = self._model.refine(scene.level(0), start)
+            fit = self._model.refine(pixels, start)
             miss = min(abs(fit.corners - one.corners).max() for one in (carried, replace(carried, warp=start)))
             if fit.found and miss < NEAR * size_and_angle(pose)[0]:
                 self._fitted = fit, pose
@@ -120,9 +130,9 @@ class ElasticTracker:
         return replace(carried, confidence=carried.confidence * found * RELIABLE / 2)
 
 
-def search(model: Finder, grey: np.ndarray, attempt: int) -> Match:
+def search(model: Finder, pixels: np.ndarray, attempt: int) -> Match:
     """The model's match, for an object that may stay away for many frames."""
-    return model.match(grey, angle=DEFAULT_ANGLE if attempt % ALL_ANGLES_EVERY else None)
+    return model.match(pixels, angle=DEFAULT_ANGLE if attempt % ALL_ANGLES_EVERY else None)
 
 
 def moved(match: Match, motion: np.ndarray) -> Match:

@@ -7,10 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ..elastic.view import View
-from .bunch import Bunch, Sighting
-from .lookout import Lookout, anywhere, is_same_place
-from .spotter import ColourScene, Spotter
+from ..engine.deformation import Deformation
+from ..engine.features import SEARCHING
+from ..engine.fit import Fit
+from ..engine.ranges import Range, SearchRange
+from ..engine.scene import Scene, View
+from ..engine.search import PoseSearch
+from ..pyramid import affine_places
+from ..warp import similarity_matrix, size_and_angle
+from .correlation_filter import CorrelationFilter
+from .views import Views
 
 # Share of the last frame's motion that is expected again.
 MOMENTUM = 0.5
@@ -40,14 +46,28 @@ SURE_FIT = 0.75
 CHANCE = 0.2
 # In pixels. Below it, nothing is left to follow.
 SMALLEST_SIZE = 5.0
+# The examples' share in the pose grows over these scores of theirs. It undoes drift.
+ANCHOR = (0.25, 0.7), (0.0, 0.5)
+# Searched about the size and the angle at which the object was last seen. It may also come back nearer, further or
+# turned; one of those ranges is searched at a time.
+SIZES, ANGLES = (0.72, 1.4), (-22.0, 22.0)
+UNEXPECTED = (((1.4, 2.8), ANGLES), ((0.45, 0.72), ANGLES), ((0.85, 1.18), (22.0, 338.0)))
+# Places that a search returns.
+PLACES = 3
+# A neighbourhood reaches this far beyond the object's box, in its units, and is resampled to this many pixels a unit.
+SURROUNDINGS, UNIT = 1.2, 40.0
+# Poses whose centres are closer than this, in the object's units, are the same object.
+SAME_PLACE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Lead:
-    """A place in a frame, judged by the bunch and by the spotter."""
+class Candidate:
+    """A place in a frame, judged by the graph and by the filter."""
 
-    sighting: Sighting
-    look: np.ndarray
+    fit: Fit
+    spectra: np.ndarray
+    example_score: float
+    """The examples' own."""
     score: float
     """The geometric mean of their scores: each is fooled by other things."""
 
@@ -55,94 +75,95 @@ class Lead:
 class Follower:
     """Follows an object from its `start` in a video. The examples share that view's object coordinates."""
 
-    def __init__(self, scene: ColourScene, start: View, examples: Sequence[View]) -> None:
-        self.bunch, self._originals = Bunch(examples), Bunch(examples)
-        self._spotter = Spotter(scene, start)
-        self._first = self._recent = Lookout(start)
-        self._recent_scene = scene
+    def __init__(self, start: View, examples: Sequence[View]) -> None:
+        self.views, self._originals = Views(examples), Views(examples)
+        self._filter = CorrelationFilter(start)
+        self._first = self._recent = _Sample(start)
         self._pose, self._velocity = start.pose, np.zeros(2)
         self._usual = self._last_score = FIRST_USUAL
         self._frames_lost = self._frames_adrift = self._wariness = 0
         self._rival = 0.0
 
-    def follow(self, scene: ColourScene) -> tuple[Lead, bool]:
+    def follow(self, scene: Scene) -> tuple[Candidate, bool]:
         """The best place in the next frame, and whether the object is there."""
         lead = self.lead(scene)
         found = lead.score >= self._needed() and not self._is_bystander(lead)
-        self._velocity = (lead.sighting.pose - self._pose)[:2, 2] * (found and not self._frames_lost)
-        if other := self._audit(scene, lead.sighting) if found else self._search(scene):
+        self._velocity = (lead.fit.affine - self._pose)[:2, 2] * (found and not self._frames_lost)
+        if other := self._audit(scene, lead) if found else self._search(scene):
             lead, found, self._velocity = other, True, np.zeros(2)
         self._frames_lost = 0 if found else self._frames_lost + 1
         if found:
-            self._pose, self._last_score = lead.sighting.pose, lead.score
-            self._wariness = WARY_FRAMES if self.bunch.is_partly_covered(lead.sighting) else self._wariness - 1
+            self._pose, self._last_score = lead.fit.affine, lead.score
+            self._wariness = WARY_FRAMES if self.views.is_partly_covered(lead.fit) else self._wariness - 1
             if (
                 self._wariness < WARY_FRAMES
                 and lead.score >= (LEARN_WARY if self._wariness > 0 else LEARN) * self._usual
             ):
                 self._learn(scene, lead)
         elif lead.score < CHANCE:
-            lead = replace(lead, sighting=replace(lead.sighting, pose=self._pose))
+            lead = replace(lead, fit=self.views.graph.fit(Deformation.rigid(self._pose), 0.0))
         return lead, found
 
-    def lead(self, scene: ColourScene) -> Lead:
+    def lead(self, scene: Scene) -> Candidate:
         """The best place about the one that is expected. It changes nothing."""
-        return self._judge(scene, [self._spotter.spot(scene, self._expected())])
+        return self._judge(scene, [self._filter.locate(scene, self._expected())])
 
     def _expected(self) -> np.ndarray:
         pose = self._pose.copy()
         pose[:2, 2] += MOMENTUM * self._velocity
         return pose
 
-    def _is_bystander(self, lead: Lead) -> bool:
+    def _is_bystander(self, lead: Candidate) -> bool:
         """Whether the lead has jumped to something that was there already, beside the object, and looked as good."""
-        if is_same_place(self._expected(), lead.sighting.pose):
+        if is_same_place(self._expected(), lead.fit.affine):
             return False
-        before = self._judge(self._recent_scene, [lead.sighting.pose])
-        return not (is_same_place(self._recent.view.pose, before.sighting.pose) or _beats(lead.score, before.score))
+        before = self._judge(self._recent.view.scene, [lead.fit.affine])
+        return not (is_same_place(self._recent.view.pose, before.fit.affine) or _beats(lead.score, before.score))
 
     def _needed(self) -> float:
         if self._frames_lost:
             return max(REGAIN * self._usual, LEAST * (self._frames_lost > BRIEF))
         return max(KEEP * self._usual, SUDDEN * min(self._last_score, self._usual))
 
-    def _judge(self, scene: ColourScene, poses: Sequence[np.ndarray]) -> Lead:
-        sighting = self.bunch.settle(scene, poses)
-        look = self._spotter.look(scene, sighting.pose)
-        score = math.sqrt(max(sighting.score, 0) * min(max(self._spotter.strength(look), 0), 1))
-        return Lead(sighting, look, score * _is_in_view(sighting.pose, scene.shape))
+    def _judge(self, scene: Scene, poses: Sequence[np.ndarray]) -> Candidate:
+        fit = self.views.fit(scene, poses)
+        own = self._originals.fit(scene, [fit.affine]) if self.views.has_learnt else fit
+        share = np.interp(own.score, *ANCHOR)
+        fit = replace(fit, affine=fit.affine + share * (own.affine - fit.affine))
+        spectra = self._filter.spectra(scene, fit.affine)
+        score = math.sqrt(max(fit.score, 0) * min(max(self._filter.strength(spectra), 0), 1))
+        return Candidate(fit, spectra, own.score, score * _is_in_view(fit.affine, scene.shape))
 
-    def _learn(self, scene: ColourScene, lead: Lead) -> None:
-        self.bunch.learn(scene, lead.sighting)
-        self._spotter.learn(lead.look)
+    def _learn(self, scene: Scene, lead: Candidate) -> None:
+        self.views.learn(scene, lead.fit)
+        self._filter.learn(lead.spectra)
         if lead.score >= CLEAR * self._usual:
-            self._recent = Lookout(replace(self._first.view, scene=scene, pose=self._pose, mask=None))
-            self._recent_scene = scene
+            self._recent = _Sample(replace(self._first.view, scene=scene, pose=self._pose, mask=None))
         usual = self._usual + USUAL_RATE * (lead.score - self._usual)
         self._usual = min(max(usual, USUAL_LIMITS[0]), USUAL_LIMITS[1])
 
-    def _search(self, scene: ColourScene) -> Lead | None:
+    def _search(self, scene: Scene) -> Candidate | None:
         """Look for the lost object in the whole frame. The larger that is, the more frames are left out."""
         pause = math.ceil(math.prod(scene.shape) / abs(np.linalg.det(self._pose)) / ROOM)
         lead = None
         if self._frames_lost % min(pause, LONGEST_PAUSE) == 0:
             lead = self._search_as_last_seen(scene)
         if not lead and self._frames_lost % pause == pause - 1:
-            poses = self._first.unexpected(scene, self._pose, self._frames_lost // pause)
+            poses = self._first.poses(scene, self._pose, *UNEXPECTED[self._frames_lost // pause % len(UNEXPECTED)])
             lead = self._regain(scene, poses, LEAST_UNEXPECTED)[0]
         return lead
 
-    def _search_as_last_seen(self, scene: ColourScene) -> Lead | None:
-        poses = anywhere([self._first, self._recent], scene, self._pose)
+    def _search_as_last_seen(self, scene: Scene) -> Candidate | None:
+        poses = [pose for sample in (self._first, self._recent) for pose in sample.poses(scene, self._pose)]
         if self._frames_lost:
             return self._regain(scene, poses, LEAST)[0]
         rivals = self._recent.rivals()
-        self._rival = self._judge(self._recent_scene, rivals).score if rivals else 0.0
+        self._rival = self._judge(self._recent.view.scene, rivals).score if rivals else 0.0
         lead, score = self._regain(scene, poses, REGAIN * self._usual)
         self._rival = max(self._rival, min(score, LEAST))  # the cover is a rival that was not there before
         return lead
 
-    def _regain(self, scene: ColourScene, poses: Sequence[np.ndarray], least: float) -> tuple[Lead | None, float]:
+    def _regain(self, scene: Scene, poses: Sequence[np.ndarray], least: float) -> tuple[Candidate | None, float]:
         """The object, if it is at one of these poses, and their best score."""
         if not poses:
             return None, 0.0
@@ -150,31 +171,63 @@ class Follower:
         is_object = lead.score >= max(least, LEAST) and _beats(lead.score, self._rival)
         return lead if is_object else self._overrule(scene, poses, None), lead.score
 
-    def _audit(self, scene: ColourScene, followed: Sighting) -> Lead | None:
+    def _audit(self, scene: Scene, followed: Candidate) -> Candidate | None:
         """Undo drift that has gone beyond the reach of relaxation."""
         self._frames_adrift = self._frames_adrift + 1 if followed.example_score < ADRIFT else 0
         if not self._frames_adrift or self._frames_adrift % AUDIT_EVERY:
             return None
-        poses = self._first.nearby(scene, followed.pose)
+        poses = self._first.nearby(scene, followed.fit.affine)
         return self._overrule(scene, poses, followed) if poses else None
 
-    def _overrule(self, scene: ColourScene, poses: Sequence[np.ndarray], followed: Sighting | None) -> Lead | None:
+    def _overrule(self, scene: Scene, poses: Sequence[np.ndarray], followed: Candidate | None) -> Candidate | None:
         """If the examples alone fit one of these poses well enough, what was learnt is wrong: start afresh there."""
-        sighting = self._originals.settle(scene, poses)
-        if followed and is_same_place(followed.pose, sighting.pose):
-            is_better = sighting.score >= max(AUDIT_FIT, followed.example_score + AUDIT_GAIN)
+        fit = self._originals.fit(scene, poses)
+        if followed and is_same_place(followed.fit.affine, fit.affine):
+            is_better = fit.score >= max(AUDIT_FIT, followed.example_score + AUDIT_GAIN)
         else:
-            is_better = sighting.score >= SURE_FIT and sighting.score >= (1 + self._first_rival) / 2
-        if not (is_better and _is_in_view(sighting.pose, scene.shape)):
+            is_better = fit.score >= SURE_FIT and fit.score >= (1 + self._first_rival) / 2
+        if not (is_better and _is_in_view(fit.affine, scene.shape)):
             return None
-        self.bunch.forget()
-        self._spotter.restart(self._spotter.look(scene, sighting.pose))
-        return self._judge(scene, [sighting.pose])
+        self.views.forget()
+        self._filter.restart(self._filter.spectra(scene, fit.affine))
+        return self._judge(scene, [fit.affine])
 
     @cached_property
     def _first_rival(self) -> float:
         rivals = self._first.rivals()
-        return self._originals.settle(self._first.view.scene, rivals).score if rivals else 0.0
+        return self._originals.fit(self._first.view.scene, rivals).score if rivals else 0.0
+
+
+class _Sample:
+    """One view of the object, and the search for it."""
+
+    def __init__(self, view: View) -> None:
+        self.view, self._search = view, PoseSearch([view], SEARCHING)
+
+    def poses(
+        self, scene: Scene, last: np.ndarray, sizes: Range = SIZES, angles: Range = ANGLES, count: int = PLACES
+    ) -> list[np.ndarray]:
+        size, angle, _ = size_and_angle(last)
+        angle = 5 * round(angle / 5)  # which bounds the number of templates
+        search = SearchRange(((sizes[0] * size, sizes[1] * size),), (angle + angles[0], angle + angles[1]))
+        return [peak.pose for peak in self._search.peaks(scene, search, count)]
+
+    def nearby(self, scene: Scene, pose: np.ndarray) -> list[np.ndarray]:
+        """The best poses about this one, at a cost that does not grow with the frame."""
+        width, height = (round((side + 2 * SURROUNDINGS) * UNIT) for side in self.view.extent)
+        within = similarity_matrix(np.zeros(2), np.array([width - 1, height - 1]) / 2, UNIT)
+        to_scene = pose @ np.linalg.inv(within)
+        around = scene.resampled(affine_places(to_scene, (height, width)), size_and_angle(to_scene)[0])
+        return [to_scene @ found for found in self.poses(around, within)]
+
+    def rivals(self) -> list[np.ndarray]:
+        """What else in the view's own picture looks like it."""
+        poses = self.poses(self.view.scene, self.view.pose, count=2 * PLACES)
+        return [pose for pose in poses if not is_same_place(self.view.pose, pose)]
+
+
+def is_same_place(pose: np.ndarray, other: np.ndarray) -> bool:
+    return bool(np.hypot(*np.linalg.solve(pose, other)[:2, 2]) < SAME_PLACE)
 
 
 def _beats(score: float, rival: float) -> bool:

@@ -60,7 +60,7 @@ def calibrate(
     """Set the threshold for giving a name from your own pictures, and store it in the gallery."""
     from ...batch import map_pictures, plain
     from ...gallery import Gallery
-    from ...gallery.entry import probe_scene
+    from ...pictures import load_matchable
     from ...report.curves import plot_calibration
 
     names = named_pictures(paths) if paths else {}
@@ -71,7 +71,7 @@ def calibrate(
         check_outputs([plot], [gallery, *names], force)
     with Gallery(gallery, create=False) as opened:
         readable = []
-        for outcome in map_pictures(lambda picture: probe_scene(picture).shape, names) if names else ():
+        for outcome in map_pictures(lambda picture: load_matchable(picture).shape, names) if names else ():
             if outcome.error:
                 complain(outcome.error)
             else:

@@ -8,6 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ...example import Example, box_corners
 from ...pictures import load_grey, load_pixels
+from ...pyramid import Pyramid
 from ...results import Match
 from ...warp import Warp, similarity_matrix
 from .graphs import Probe, build_graph
@@ -25,10 +26,10 @@ class DiffusionFinder:
             self._graphs.append(build_graph(load_grey(pixels), *example.locate(pixels), settings))
         self._sizes = [(graph.box[2] * graph.box[3]) ** 0.5 for graph in self._graphs]
 
-    def match(self, grey: np.ndarray, scale: Range | None, angle: Range | None, mirror: bool) -> Match:
+    def match(self, picture: Pyramid, scale: Range | None, angle: Range | None, mirror: bool) -> Match:
         if mirror or (angle is not None and not angle[0] <= 0 <= angle[1]):
             raise InputError("The diffusion method neither turns nor mirrors its graph; use the elastic method.")
-        probe, ratios = Probe(grey), [self._sizes[0] / size for size in self._sizes]
+        probe, ratios = Probe(picture.level(0)), [self._sizes[0] / size for size in self._sizes]
         matches = [
             match_graph(graph, probe, self._settings, scale and (scale[0] * ratio, scale[1] * ratio))
             for graph, ratio in zip(self._graphs, ratios, strict=True)

@@ -1,1 +1,0 @@
-"""The default matcher: pose search, then elastic relaxation."""

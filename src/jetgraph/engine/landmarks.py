@@ -1,0 +1,109 @@
+"""The last step for landmarks: each one looks, in fine detail, for its own surroundings."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .bunch import Bunch
+from .deformation import Deformation, Grid, Points
+from .descriptor import Stack
+from .field import Prior
+from .nodes import STEP, Nodes
+from .scene import Patch, Scene, on_picture
+
+# Pixels across the object, and at most this many to a pixel of the examples.
+RESOLUTION = 256
+MAGNIFICATION = 1.2
+# In those pixels: the standard deviation of a landmark's window, and how far it looks.
+WINDOW = 4.5
+REACH = 6
+# Vectors along a window's side.
+COUNT = 7
+# In the object's units: how far a landmark is expected from where the field puts it.
+FREEDOM = 0.012
+# A shift's odds grow by a factor e for each 1 / SHARPNESS of similarity.
+SHARPNESS = 25.0
+# In the object's units: how far a landmark's shift carries its surroundings along.
+CARRY = 0.03
+# Of more landmarks than this, evenly spread ones look and the others follow them.
+MAX_LOOKING = 128
+
+
+class LandmarkRefiner:
+    """A window of fine vectors about each landmark. Without landmarks it shifts nothing."""
+
+    def __init__(self, stack: Stack, prior: Prior, bunch: Bunch) -> None:
+        self._stack, self._prior, self._count = stack, prior, len(bunch.marks)
+        self._anchors = _spread_out(bunch.marks[~np.isnan(bunch.marks[:, 0])], MAX_LOOKING)
+        # The small diagonal lets landmarks that nearly coincide disagree.
+        self._unmix = np.linalg.inv(_closeness(self._anchors, self._anchors) + 0.05 * np.eye(len(self._anchors)))
+        if not len(self._anchors):
+            return
+        self._nearest = abs((bunch.marks @ (1, 1j))[:, None] - self._anchors @ (1, 1j)).argmin(axis=1)
+        self._pixel = 1 / min(RESOLUTION, MAGNIFICATION * bunch.size)
+        inner = STEP * (np.arange(COUNT) - COUNT // 2)
+        half = inner[-1] + REACH + stack.radius
+        self._side = 2 * half + 1
+        self._windows = [Grid(prior, (self._side, self._side), self._pixel, anchor) for anchor in self._anchors]
+        rows, columns = (
+            (half + self._side * np.arange(len(self._anchors))[:, None] + inner).reshape(-1, 1),
+            half + inner,
+        )
+        bell = np.tile(np.exp(-0.5 * (inner**2 + inner[:, None] ** 2) / WINDOW**2), (len(self._anchors), 1))
+        vectors, weights = [], []
+        for member in bunch.members:
+            view = member.crop.view
+            patch = self._patch(view.scene, member.deformation)
+            places = patch.places[:, rows, columns]
+            seen = on_picture(*places, view.scene.shape) * (1 if view.mask is None else view.mask.sample_at(places, 1))
+            vectors.append(stack.lattice(patch)[:-1, rows - stack.radius, columns - stack.radius])
+            weights.append(seen * bell / bell.mean())
+        self._nodes = Nodes(np.array(vectors), np.array(weights), COUNT, lone=True)
+        self._points = Points(prior, self._anchors)
+
+    def _patch(self, scene: Scene, deformation: Deformation) -> Patch:
+        """All windows, one below the other."""
+        places = np.concatenate([window.places(deformation) for window in self._windows], axis=1)
+        return Patch(scene, places, self._pixel * deformation.size, 1, self._stack.radius)
+
+    def shifts(self, scene: Scene, deformation: Deformation) -> tuple[np.ndarray, np.ndarray]:
+        """How far the landmarks that look lie from where the field puts them, in the picture. And for every landmark,
+        the share of its variance that is left: near 0 on a corner, ½ on an edge, 1 where nothing is recognised.
+        """
+        if not len(self._anchors):
+            return np.empty((0, 2)), np.ones(self._count)
+        lattice, steps = (
+            self._stack.lattice(self._patch(scene, deformation)),
+            np.arange(-REACH, REACH + 1) * self._pixel,
+        )
+        similarities = self._nodes.similarities(lattice, self._side, REACH)[:, 0]
+        odds = np.exp(SHARPNESS * similarities.astype(float) - 0.5 * (steps**2 + steps[:, None] ** 2) / FREEDOM**2)
+        odds /= odds.sum(axis=(1, 2), keepdims=True)
+        moves = np.stack([odds.sum(axis=1) @ steps, odds.sum(axis=2) @ steps], axis=-1)
+        shifts = Points(self._prior, self._anchors + moves).places(deformation) - self._points.places(deformation)
+        variances = (odds * (steps**2 + steps[:, None] ** 2)).sum(axis=(1, 2)) - (moves**2).sum(axis=1)
+        return shifts, variances[self._nearest] / (2 * FREEDOM**2)
+
+    def carrier(self, points: np.ndarray) -> Callable[[Deformation, np.ndarray], np.ndarray]:
+        """What places N×2 frame points: they follow a deformation, and the `shifts` near a landmark."""
+        return partial(_carried, Points(self._prior, points), _closeness(points, self._anchors) @ self._unmix)
+
+
+def _carried(points: Points, shares: np.ndarray, deformation: Deformation, shifts: np.ndarray) -> np.ndarray:
+    return points.places(deformation) + np.einsum("na,ca->nc", shares, np.ascontiguousarray(shifts.T))
+
+
+def _closeness(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.exp(-0.5 * (abs((points @ (1, 1j))[:, None] - others @ (1, 1j)) / CARRY) ** 2)
+
+
+def _spread_out(points: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` of the points, each next one the furthest from those before it."""
+    if len(points) <= count:
+        return points
+    chosen, nearest = [0], np.full(len(points), np.inf)
+    while len(chosen) < count:
+        nearest = np.minimum(nearest, np.linalg.norm(points - points[chosen[-1]], axis=1))
+        chosen.append(int(nearest.argmax()))
+    return points[chosen]

@@ -1,0 +1,140 @@
+"""Which sizes and angles are searched."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+
+Range = tuple[float, float]
+
+# Sizes and angles this far apart leave a template's outer nodes about a node off. It holds TURNS angles.
+SIZE_STEP, ANGLE_STEP, TURNS = 2 ** (1 / 4), 15.0, 3
+DEFAULT_SCALE, DEFAULT_ANGLE = (0.5, 2.0), (-30.0, 30.0)
+WIDE_SCALE, WIDE_ANGLE = (1 / 8, 8.0), (-180.0, 180.0)
+# In pixels. A smaller object has too little detail to be told from clutter.
+SMALLEST_SIZE = 14.0
+# In sizes of the picture. Of a larger object, less than half would show.
+LARGEST_SIZE = 1.5
+# Sizes up to this factor below the examples' share of the frame always get the thorough search.
+LIKELY_REACH = 1.3
+# A pose counts as inside a range up to this factor and these degrees beyond it: objects that differ in shape have
+# no exact size or angle.
+SIZE_SLACK, ANGLE_SLACK = 1.12, 8.0
+
+
+def checked_range(name: str, given: Range, above: float = -math.inf) -> Range:
+    try:
+        low, high = (float(value) for value in given)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not above < low <= high < math.inf:
+        limit = "" if above == -math.inf else f", both above {above:g}"
+        raise InputError(f"The {name} range is {given!r}; give (low, high){limit}.")
+    return low, high
+
+
+def spread(low: float, high: float, step: float) -> np.ndarray:
+    """Evenly spaced values that leave nothing from `low` to `high` more than half a step away; one is the middle."""
+    count = 2 * math.ceil((high - low) / step / 2 - 0.5 - 1e-9) + 1
+    return low + (high - low) * (np.arange(max(count, 1)) + 0.5) / max(count, 1)
+
+
+class Turns(NamedTuple):
+    angles: tuple[float, ...]
+    mirrored: bool = False
+
+
+@dataclass(frozen=True)
+class SearchRange:
+    """Object sizes in the picture's pixels, and angles."""
+
+    sizes: tuple[Range, ...]
+    angle: Range = DEFAULT_ANGLE
+    mirror: bool = False
+    quick_below: float = 0.0
+    """For smaller objects, coarser templates serve, which find only clear likenesses."""
+    smallest: float = SMALLEST_SIZE
+
+    def size_steps(self, shape: tuple[int, int]) -> list[float]:
+        """The sizes to try in a picture of this shape. Ranges that overlap are covered once."""
+        largest = LARGEST_SIZE * math.sqrt(shape[0] * shape[1])
+        merged: list[list[float]] = []
+        for low, high in sorted(self.sizes):
+            low, high = max(low, min(self.smallest, high)), min(high, max(largest, low))
+            if merged and low <= merged[-1][1]:
+                merged[-1][1] = max(merged[-1][1], high)
+            else:
+                merged.append([low, high])
+        steps = [
+            math.exp(size)
+            for low, high in merged
+            for size in spread(math.log(low), math.log(high), math.log(SIZE_STEP))
+        ]
+        # A range that is out of reach still gets one size, so that there is a best guess.
+        return [size for size in steps if self.smallest <= size <= largest] or [
+            min(max(steps[0], self.smallest), largest)
+        ]
+
+    def holds(self, size: float, angle: float, mirrored: bool) -> bool:
+        first, last = self.angle
+        return (
+            (self.mirror or not mirrored)
+            and abs((angle - (first + last) / 2 + 180) % 360 - 180) <= (last - first) / 2 + ANGLE_SLACK
+            and any(low / SIZE_SLACK <= size <= high * SIZE_SLACK for low, high in self.sizes)
+        )
+
+    def turns(self) -> list[Turns]:
+        """For each template that is needed."""
+        low, high = self.angle
+        count = TURNS * max(1, round(min(high - low, 360) / ANGLE_STEP / TURNS))
+        angles = low + (high - low) * (np.arange(count) + 0.5) / count
+        if high - low >= 360 - ANGLE_STEP:
+            angles = (np.arange(count) - TURNS // 2) * (360 / count)
+        groups = [tuple(group) for group in angles.reshape(-1, TURNS).tolist()]
+        return [Turns(group, mirrored) for mirrored in (False, True)[: 1 + self.mirror] for group in groups]
+
+
+def sizes_around(size: float, share: float, shape: tuple[int, int], scale: Range = DEFAULT_SCALE) -> tuple[Range, ...]:
+    """`scale` times both an example's size in pixels and its share of the frame."""
+    return tuple((scale[0] * base, scale[1] * base) for base in (size, share * math.sqrt(shape[0] * shape[1])))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is searched first, and then for as long as nothing is found."""
+
+    searches: tuple[SearchRange, ...]
+
+    @classmethod
+    def of(
+        cls,
+        examples: Sequence[tuple[float, float]],
+        shape: tuple[int, int],
+        scale: Range | None,
+        angle: Range | None,
+        mirror: bool,
+    ) -> "Plan":
+        """From each example's (size, share of its frame), and the user's ranges, which are never widened."""
+        size = examples[0][0]
+        near = tuple(span for example in examples for span in sizes_around(*example, shape))
+        if scale is not None:
+            near = ((scale[0] * size, scale[1] * size),)
+        smallest = min(SMALLEST_SIZE, size / SIZE_SLACK)
+        searches = [first := SearchRange(near, angle or DEFAULT_ANGLE, mirror, smallest=smallest)]
+        # In a picture much larger than the examples', their size in pixels is the unlikely guess, and the costly one.
+        likely = min(low for low, _ in near[1::2] or near) / LIKELY_REACH
+        if likely > min(low for low, _ in near):
+            searches.insert(0, replace(first, quick_below=likely))
+        if angle is None:
+            searches += [replace(first, angle=WIDE_ANGLE, quick_below=below) for below in (math.inf, 0)]
+        if scale is None:
+            wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
+            searches.append(SearchRange((wide,), angle or WIDE_ANGLE, mirror, quick_below=math.inf))
+        return cls(tuple(searches))
+
+    def allows(self, size: float, angle: float, mirrored: bool) -> bool:
+        return any(search.holds(size, angle, mirrored) for search in self.searches)

@@ -1,0 +1,72 @@
+"""What is derived from an entry's pixels. Each kind of record has a table of its own."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..engine.features import IDENTIFYING, SEARCHING
+from ..engine.ranges import Turns
+from ..engine.search import QUICK_STEPS, template_of, template_type
+from ..engine.signature import details, layers, signature_of, signature_type
+from .entry import Entry
+from .shortlist import SUMMARY_LENGTH, summary_of_signature
+
+# Raise this whenever records or scores change. Stored ones of another engine are then made again.
+ENGINE = 2
+
+TURNS, TEMPLATE_NODES = Turns((-20.0, 0.0, 20.0)), 40
+
+RECORDS = {
+    # What stays in memory: the object in the enrolled picture, with its size in pixels and as a share of the picture's.
+    "summaries": np.dtype(
+        [
+            ("summary", "i1", SUMMARY_LENGTH),
+            ("details", "<f4", len(IDENTIFYING.descriptors)),
+            ("centre", "<f8", 2),
+            ("extent", "<f4", 2),
+            ("size", "<f4"),
+            ("share", "<f4"),
+            ("is_figure", "?"),
+        ],
+        align=True,
+    ),
+    "signatures": signature_type(IDENTIFYING),
+    "templates": template_type(TEMPLATE_NODES, SEARCHING.length),
+}
+
+
+def derive(entry: Entry) -> dict[str, bytes]:
+    """The entry's `RECORDS`."""
+    view, is_figure = entry.view()
+    signature, size, summary = (
+        signature_of(IDENTIFYING, view),
+        view.size * entry.step,
+        np.zeros((), RECORDS["summaries"]),
+    )
+    summary[()] = (
+        summary_of_signature(layers(signature)[0]),
+        details(signature[None])[0],
+        (entry.to_picture @ view.pose)[:2, 2],
+        view.extent,
+        size,
+        size / math.sqrt(math.prod(entry.shape)),
+        is_figure,
+    )
+    template = template_of([view], SEARCHING, TURNS, QUICK_STEPS, TEMPLATE_NODES)
+    return {table: record.tobytes() for table, record in zip(RECORDS, (summary, signature, template), strict=True)}
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """All entries at one moment, in the order of enrolment."""
+
+    ids: np.ndarray
+    names: list[str]
+    summaries: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+EMPTY = Catalogue(np.empty(0, np.int64), [], np.empty(0, RECORDS["summaries"]))

@@ -1,0 +1,219 @@
+"""One picture against a gallery: entries are relaxed at candidate frames, and each keeps its best."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine.features import IDENTIFYING, SEARCHING
+from ..engine.figure import figure_box
+from ..engine.fit import Fit
+from ..engine.ranges import DEFAULT_SCALE, LARGEST_SIZE, SIZE_STEP, SMALLEST_SIZE
+from ..engine.scene import Scene, View
+from ..engine.search import QUICK_STEPS, find_peaks
+from ..engine.signature import Lattices, fit_of, frame_of, lattices_at, layers, mirrored, narrowed, scrambled
+from ..runtime.parallel import parallel_map
+from .cache import Catalogue
+from .matching import EntryMatcher
+from .shortlist import highest, likeness
+
+# Shortlisted entries are first relaxed with a shorter reach, at a third of the cost. The full reach goes to so many
+# of the best, and to as many of the shortlist's best, since the short reach cannot follow a large shift.
+SHORT_REACH = 2
+SHORTLIST, RELAXED_FULLY = 192, 12
+# Both are this many times longer if the best distance lies in this range: near, but not clear.
+LONGER, DOUBTFUL = 8, (0.44, 0.62)
+# The best of those are tried at adjusted frames too, with at most `PER_NAME` entries of one name.
+FINALISTS, PER_NAME = 16, 3
+# Leading entries whose own fit adjusts the frame. It is adjusted again if it would still move by this share.
+REFITS, SETTLED = 2, 0.03
+# Places that are tried in clutter: more for a larger gallery, where more windows resemble some entry by chance.
+PLACES, PLACES_PER_ROOT = 6, 0.4
+# After a quarter of them, an entry this near ends the search; nearer by this for each tenfold of entries.
+FOUND, FOUND_PER_TENFOLD = 0.55, 0.055
+# Window positions in the first pass, which cost less than judging it; and the growth from pass to pass.
+FIRST_PASS, PASS_GROWTH = 6000, 4
+# Objects below this share of the picture's size are not searched for, which bounds the work on a huge picture.
+SMALLEST_SHARE = 1 / 160
+# Where both are figures on a plain ground, this is added at a place that was searched for: it may be a mere part.
+PART_COST = 0.12
+# A head turned the other way is nearly a mirror image. The gain is capped, so that b is not taken for d.
+MIRROR_GAIN = 0.14
+# A frame's proportions may differ from an entry's by this factor for free; beyond it, the cost is per e-fold.
+STRETCH, STRETCH_COST = 1.35, 1.0
+
+Sizes = list[tuple[float, np.ndarray | None]]
+"""Object sizes in pixels, each with the entries that are searched for at it."""
+
+
+class _Frame(NamedTuple):
+    matrix: np.ndarray
+    is_searched: bool
+    lattices: Lattices
+
+
+class Candidates:
+    """Entries are named by their index in the catalogue. The `hidden` ones take no part."""
+
+    def __init__(
+        self, scene: Scene, matcher: EntryMatcher, catalogue: Catalogue, exhaustive: bool, hidden: Sequence[int] = ()
+    ) -> None:
+        self.scene, self.catalogue, self._matcher, self._exhaustive = scene, catalogue, matcher, exhaustive
+        self._entries = np.delete(np.arange(len(catalogue)), np.array(hidden, int))
+        self._stack = IDENTIFYING if catalogue.summaries["details"][:, -1].any() else IDENTIFYING.singly[0]
+        self.has_figure = False
+        self._frames: list[_Frame] = []
+        self._plain, self._mirrored = np.full((2, len(catalogue)), np.inf, np.float32)
+        self._best_frame = np.zeros(len(catalogue), np.int16)
+        self._shifts: dict[tuple[int, int], np.ndarray] = {}
+
+    def try_whole_picture(self, fully: bool = False) -> None:
+        """As for a probe that is framed like the entries. On a plain ground, the figure is a frame too."""
+        figure = figure_box(self.scene)
+        self.has_figure = figure is not None
+        for box in filter(None, [(0, 0, *self.scene.shape[::-1]), figure]):
+            self.try_view(View.of_box(self.scene, box), fully)
+
+    def try_view(self, view: View, fully: bool = False) -> None:
+        self._try(frame_of(view.pose, view.extent), fully=fully)
+
+    def passes(self) -> Iterator[Sizes]:
+        """The default range from large to small, in passes that each hold several times the windows of all before.
+
+        An entry is searched at a size that is within range of its size in pixels or of its share of the picture.
+        """
+        frame, summaries = (
+            math.sqrt(math.prod(self.scene.shape)),
+            self.catalogue.summaries[["size", "share"]][self._entries],
+        )
+        low, high = DEFAULT_SCALE[0] / SIZE_STEP**0.5, DEFAULT_SCALE[1] * SIZE_STEP**0.5
+        size, windows, budget = (
+            frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP)),
+            0.0,
+            1.0 * FIRST_PASS,
+        )
+        sizes: Sizes = []
+        while size >= max(SMALLEST_SIZE, SMALLEST_SHARE * frame):
+            scales = size / np.array([summaries["size"], frame * summaries["share"]])
+            if len(members := self._entries[((low < scales) & (scales < high)).any(axis=0)]):
+                windows += (QUICK_STEPS * frame / size) ** 2
+                if sizes and windows > budget:
+                    yield sizes
+                    sizes = []
+                budget = budget if sizes else max(budget, PASS_GROWTH * windows)
+                sizes.append((size, members))
+            size /= SIZE_STEP
+        if sizes:
+            yield sizes
+
+    def search(self, sizes: Sizes) -> None:
+        """Try the places, at these sizes and the default angles, that look most like some entry."""
+        count = PLACES + round(PLACES_PER_ROOT * math.sqrt(len(self.catalogue)))
+        stack = SEARCHING if self._stack is IDENTIFYING else SEARCHING.singly[0]
+        peaks = find_peaks(self.scene, stack, self._matcher.store.templates(self.catalogue), QUICK_STEPS, sizes, count)
+        for number, peak in enumerate(peaks):
+            if number >= count / 4 and self._plain.min() < FOUND - FOUND_PER_TENFOLD * math.log10(len(self.catalogue)):
+                break
+            self._try(frame_of(peak.pose, self.catalogue.summaries["extent"][peak.template]), peak.template)
+
+    def refine(self) -> None:
+        """Give the finalists the frames that suit the leading entries, and the mirror image of the best frame."""
+        finalists = self.finalists()
+        self._adjust(finalists, finalists[:REFITS].tolist())
+        fit = self.fit(leader := int(finalists[self._plain[finalists].argmin()]))
+        if abs(np.linalg.solve(fit.deformation.pose, fit.affine) - np.eye(3)).max() > SETTLED:
+            self._adjust(finalists, [leader])
+        frame = self._frames[self._best_frame[leader]]
+        frame = frame._replace(lattices=list(map(mirrored, frame.lattices, IDENTIFYING.descriptors)))
+        distances = self._matcher.distances(self.catalogue, finalists, frame.lattices) + self._costs(finalists, frame)
+        self._mirrored[finalists] = np.minimum(self._mirrored[finalists], distances)
+
+    def distances(self, entries: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Infinite for entries that were not relaxed."""
+        plain = self._plain[entries]
+        return np.minimum(plain, np.maximum(self._mirrored[entries], plain - MIRROR_GAIN))
+
+    def finalists(self) -> np.ndarray:
+        """The nearest entries, in order."""
+        entries, counts, chosen = np.flatnonzero(self._plain < np.inf), Counter[str](), []
+        entries = entries[highest(-self.distances(entries), LONGER * SHORTLIST)]
+        for entry in entries[np.argsort(self.distances(entries), kind="stable")].tolist():
+            counts[name := self.catalogue.names[entry]] += 1
+            chosen += [entry] * (counts[name] <= PER_NAME)
+            if len(chosen) == FINALISTS:
+                break
+        return np.array(chosen)
+
+    def fit(self, entry: int) -> Fit:
+        frame, weights = self._frames[index := int(self._best_frame[entry])], self.weights(entry)
+        if (shifts := self._shifts.get((entry, index))) is None:
+            shifts = self._matcher.relaxed(self.catalogue, np.array([entry]), frame.lattices)[1][0]
+        return fit_of(frame.matrix, shifts, weights, 1 - float(self._plain[entry]))
+
+    def weights(self, entry: int) -> np.ndarray:
+        """Of the entry's nodes."""
+        return layers(self._matcher.store.signatures([int(self.catalogue.ids[entry])]))[0][0, ..., -1].astype(float)
+
+    def was_searched_for(self, entry: int) -> bool:
+        """Whether the entry's best frame came from a search."""
+        return self._frames[self._best_frame[entry]].is_searched
+
+    def scrambled_distance(self, entry: int) -> float:
+        """How near an entry comes by texture alone."""
+        lattices = list(map(scrambled, self._frames[self._best_frame[entry]].lattices))
+        return float(self._matcher.distances(self.catalogue, np.array([entry]), lattices)[0])
+
+    def _adjust(self, entries: np.ndarray, leaders: list[int]) -> None:
+        """Try the entries at the frame that each leader's fit comes nearest to."""
+
+        def relaxed(leader: int) -> tuple[_Frame, tuple[np.ndarray, np.ndarray]]:
+            matrix = self.fit(leader).affine
+            frame = _Frame(matrix, self.was_searched_for(leader), lattices_at(self._stack, self.scene, matrix))
+            return frame, self._matcher.relaxed(self.catalogue, entries, frame.lattices)
+
+        for frame, result in parallel_map(relaxed, leaders):
+            self._frames.append(frame)
+            self._record(entries, *result)
+
+    def _try(self, matrix: np.ndarray, suggested: int | None = None, fully: bool = False) -> None:
+        lattices, entries = lattices_at(self._stack, self.scene, matrix), self._entries
+        self._frames.append(_Frame(matrix, suggested is not None, lattices))
+        if fully or len(entries) <= 4 * RELAXED_FULLY:
+            self._relax(entries, lattices)
+            return
+        alike, rough = likeness(self.catalogue.summaries, lattices[0]), np.full(len(self.catalogue), np.inf, np.float32)
+        if suggested is not None:
+            alike[suggested] = np.inf
+        alike = alike[entries]
+        for length in 1, LONGER:
+            listed = entries if self._exhaustive else entries[highest(alike, length * SHORTLIST)]
+            if len(fresh := listed[rough[listed] == np.inf]):
+                rough[fresh] = self._relax(fresh, [narrowed(lattice, SHORT_REACH) for lattice in lattices])
+            count = length * RELAXED_FULLY
+            best = np.union1d(listed[highest(-rough[listed], count)], entries[highest(alike, count)])
+            if not DOUBTFUL[0] < self._relax(best, lattices).min() < DOUBTFUL[1] or suggested is not None:
+                return
+
+    def _relax(self, entries: np.ndarray, lattices: Lattices) -> np.ndarray:
+        if len(entries) <= 4 * RELAXED_FULLY:
+            return self._record(entries, *self._matcher.relaxed(self.catalogue, entries, lattices))
+        return self._record(entries, self._matcher.distances(self.catalogue, entries, lattices))
+
+    def _record(self, entries: np.ndarray, distances: np.ndarray, shifts: np.ndarray | None = None) -> np.ndarray:
+        """At the latest frame."""
+        index, distances = len(self._frames) - 1, distances + self._costs(entries, self._frames[-1])
+        better = distances < self._plain[entries]
+        self._plain[entries[better]], self._best_frame[entries[better]] = distances[better], index
+        if shifts is not None:
+            self._shifts.update(((entry, index), own) for entry, own in zip(entries.tolist(), shifts, strict=True))
+        return distances
+
+    def _costs(self, entries: np.ndarray, frame: _Frame) -> np.ndarray:
+        (width, height), extents = np.hypot(*frame.matrix[:2, :2]), self.catalogue.summaries["extent"][entries]
+        stretch = abs(np.log(extents[:, 0] / extents[:, 1] * np.float32(height / width)))
+        costs = STRETCH_COST * np.maximum(stretch - math.log(STRETCH), 0)
+        if self.has_figure and frame.is_searched:
+            costs += PART_COST * self.catalogue.summaries["is_figure"][entries]
+        return costs

@@ -1,0 +1,59 @@
+"""Entries against one frame of a picture, on the CPU or on a GPU."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..engine.cuda import DeviceGraphs, open_cuda
+from ..engine.features import IDENTIFYING
+from ..engine.relax import relax
+from ..engine.signature import STIFFNESS, Lattices, layers
+from ..runtime.parallel import parallel_map
+from .cache import EMPTY, Catalogue
+from .store import Store
+
+# Entries in one piece of work for a thread; up to four times as many, where that still leaves several pieces.
+BATCH = 96
+
+
+class EntryMatcher:
+    """Entries are named by their index in the catalogue. A distance is 1 less a score."""
+
+    def __init__(self, store: Store, on_gpu: bool = False) -> None:
+        self.store, self._on_gpu, self._lock = store, on_gpu and bool(open_cuda()), threading.Lock()
+        self._uploaded: tuple[Catalogue, list[DeviceGraphs]] = EMPTY, []
+
+    def __reduce__(self) -> tuple:
+        return EntryMatcher, (self.store, self._on_gpu)
+
+    def distances(self, catalogue: Catalogue, entries: np.ndarray, lattices: Lattices) -> np.ndarray:
+        if self._on_gpu and len(entries) == len(catalogue) > BATCH:
+            with self._lock:
+                if self._uploaded[0] is not catalogue:
+                    self._uploaded = (
+                        catalogue,
+                        list(map(DeviceGraphs, layers(self.store.table("signatures", catalogue.ids)))),
+                    )
+                each = [
+                    graphs.distances(one, STIFFNESS) for graphs, one in zip(self._uploaded[1], lattices, strict=False)
+                ]
+            return _mixed(each, catalogue.summaries["details"])[entries]
+        length = BATCH * min(1 + len(entries) // (8 * BATCH), 4)
+        batches = (entries[first : first + length] for first in range(0, len(entries), length))
+        return np.concatenate(parallel_map(lambda batch: self.relaxed(catalogue, batch, lattices)[0], batches))
+
+    def relaxed(self, catalogue: Catalogue, entries: np.ndarray, lattices: Lattices) -> tuple[np.ndarray, np.ndarray]:
+        """For a few entries: their distances, and their nodes' shifts for the descriptor that sees most in each."""
+        signatures, details = (
+            self.store.signatures(catalogue.ids[entries].tolist()),
+            catalogue.summaries["details"][entries],
+        )
+        used = zip(layers(signatures), lattices, range(1 + details[:, 1:].any(axis=0).sum()), strict=False)
+        each, shifts = zip(*(relax(graphs, lattice, STIFFNESS) for graphs, lattice, _ in used), strict=True)
+        return _mixed(each, details), np.array(shifts)[details[:, : len(each)].argmax(axis=1), np.arange(len(entries))]
+
+
+def _mixed(distances: Sequence[np.ndarray], details: np.ndarray) -> np.ndarray:
+    scores = [1 - own / one.unrelated for own, one in zip(distances, IDENTIFYING.descriptors, strict=False)]
+    return 1 - IDENTIFYING.mixed(scores, details.T[: len(scores)])
