@@ -185,7 +185,7 @@ def _on_slope(pixels: np.ndarray) -> np.ndarray:
     for before, after in (padded[:-2, 1:-1], padded[2:, 1:-1]), (padded[1:-1, :-2], padded[1:-1, 2:]):
         low, high = np.minimum(before, after), np.maximum(before, after)
         on_slope |= (low < pixels) & (pixels < high) & (high - low > 2)
-    return on_slope.any(axis=2)
+    return on_slope.max(axis=2)
 
 
 def _ycc(colours: np.ndarray) -> np.ndarray:
@@ -209,7 +209,7 @@ def _unexplained(histogram: Histogram, parts: np.ndarray, paints: np.ndarray, ne
     values, own = colours[histogram.indices[where]], paints[nearest[histogram.indices[where]]]
     own = np.where(np.abs(values - own)[:, :1] <= NOISE, own, low)
     excess = np.maximum(np.minimum(low, own) - values, values - np.maximum(high, own))
-    return np.count_nonzero(excess.max(axis=1) > NOISE)
+    return int((excess.max(axis=1) > NOISE).sum())
 
 
 def _distance_from_blends(colour: np.ndarray, paints: np.ndarray) -> float:
