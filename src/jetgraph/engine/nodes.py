@@ -38,7 +38,8 @@ class Nodes:
         """
         side, (planes, rows, columns) = 2 * reach + 1, lattice.strides
         needed = (pitch * (n - 1) + STEP * (self.count - 1) + side for n in self.shape)
-        if not 3 <= side <= LANES or tuple(needed) != lattice.shape[1:] or len(lattice) > self._vectors.shape[1] + 1:
+        has_room = 3 <= side <= LANES <= side + lattice[-1].size  # for the spare lanes of `_volume`
+        if not has_room or tuple(needed) != lattice.shape[1:] or len(lattice) > self._vectors.shape[1] + 1:
             raise ValueError(f"A lattice of shape {lattice.shape} does not fit these nodes.")
         mine = self._vectors[0]
         if len(self._vectors) > 1:

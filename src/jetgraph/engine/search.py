@@ -189,7 +189,7 @@ def _planes(
     """
     vectors = smoothed_lattice(scene, stack, pose, shape, steps)
     width = shape[1] + margin
-    planes = np.zeros((len(vectors) + 1, shape[0] + 2 * margin + 2 + RUN // width, width), np.float32)
+    planes = np.zeros((len(vectors) + 1, shape[0] + 2 * margin + 3 + RUN // width, width), np.float32)
     _whiten(vectors, blur(vectors, BINOMIAL, 3), WHITENING, margin, planes)
     return planes
 
@@ -264,7 +264,7 @@ def _scan(
 ) -> np.ndarray:
     """Local maxima of the cosine between template and window, as rows (score, x, y, 0, 0, 0, template and angle)."""
     (top, bottom, left, right), (channels, height, width), nodes = core, planes.shape, layout[1]
-    first_row, end_row = max(top - 1, 0), min(bottom + 1, height - 2 * margin - 2 - RUN // width)
+    first_row, end_row = max(top - 1, 0), min(bottom + 1, height - 2 * margin - 3 - RUN // width)
     length, first = -(-(end_row - first_row) * width // RUN) * RUN, (first_row + margin) * width + margin
     scores, winners = np.empty(length, np.float32), np.empty(length, np.float32)
     offsets, weights = np.empty(nodes, np.intp), np.empty((nodes + 1, channels, TURNS), np.float32)

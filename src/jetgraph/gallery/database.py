@@ -35,8 +35,8 @@ def format_2(sql: sqlite3.Connection) -> None:
                 for data in packed
             )
             row = json.dumps(facts), encode(pixels), None if mask is None else encode(mask > 0), key
-        except (ValueError, TypeError, KeyError, AttributeError, zlib.error) as error:
-            raise sqlite3.DatabaseError(error) from error
+        except (ValueError, TypeError, KeyError, AttributeError, zlib.error):
+            continue  # a damaged row stays as it is, and gets its message when it is read; it can still be removed
         sql.execute("UPDATE pictures SET facts = ?, pixels = ?, mask = ? WHERE id = ?", row)
     for table in "cards", "signatures":
         sql.execute(f"DROP TABLE {table}")

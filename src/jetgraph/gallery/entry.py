@@ -79,13 +79,18 @@ class Entry:
     def decoded(cls, text: str, picture: bytes, mask: bytes | None) -> "Entry":
         facts = json.loads(text)
         origin, box, shape, names = (tuple(facts[key]) for key in ("origin", "box", "shape", "landmark_names"))
+        if tuple(map(len, (origin, box, shape))) != (2, 4, 2) or not np.isfinite(origin + box + shape).all():
+            raise ValueError("its place in the picture is not given in numbers")
         landmarks = np.array([point or (math.nan, math.nan) for point in facts["landmarks"]], float).reshape(-1, 2)
         return cls(picture, mask, origin, float(facts["step"]), box, shape, landmarks, names)
 
     @cached_property
     def pixels(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Of the picture and of the mask."""
-        return _decode(self.picture), None if self.mask is None else _decode(self.mask)
+        picture, mask = _decode(self.picture), None if self.mask is None else _decode(self.mask)
+        if mask is not None and mask.shape != picture.shape[:2]:
+            raise ValueError("its mask does not fit its picture")
+        return picture, mask
 
     @property
     def digest(self) -> bytes:
@@ -134,7 +139,7 @@ def encode(pixels: np.ndarray, lossless: bool = True) -> bytes:
 def _decode(data: bytes) -> np.ndarray:
     image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG"))
     if image.width * image.height > MAX_STORED_PIXELS or image.mode not in ("1", "L", "RGB"):
-        raise ValueError(f"an entry claims {image.width}×{image.height} pixels of the kind {image.mode}")
+        raise ValueError(f"it claims {image.width}×{image.height} pixels of the kind {image.mode}")
     return np.array(image)
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from PIL.Image import DecompressionBombError
 
 from ..errors import InputError
 from ..runtime.parallel import parallel_map
@@ -87,18 +88,18 @@ class Store:
 
     def entries(self, ids: Sequence[int], with_pixels: bool = True) -> list[Entry]:
         with self.database.reading() as sql:
-            query = f"SELECT id, facts, pixels, mask FROM pictures WHERE {_AMONG}"
+            query = f"SELECT id, name, facts, pixels, mask FROM entries LEFT JOIN pictures USING (id) WHERE {_AMONG}"
             rows = {row[0]: row[1:] for row in sql.execute(query, (json.dumps(ids),))}
-            if missing := [key for key in ids if key not in rows]:
-                if sql.execute(f"SELECT 1 FROM entries WHERE {_AMONG}", (json.dumps(missing),)).fetchone():
-                    raise self.database.damaged("an entry has no pixels")
-                raise Removed
-        try:
-            entries = [Entry.decoded(*rows[key]) for key in ids]
-            for entry in entries * with_pixels:
-                entry.pixels  # noqa: B018 - decoded here, where damage gets its message
-        except (ValueError, TypeError, KeyError, OSError, SyntaxError) as error:
-            raise self.database.damaged(error) from error
+        if any(key not in rows for key in ids):
+            raise Removed
+        entries = []
+        for name, *encoded in map(rows.__getitem__, ids):
+            try:
+                entries.append(entry := Entry.decoded(*encoded))
+                if with_pixels:
+                    entry.pixels  # noqa: B018 - decoded here, where damage gets its message
+            except (ValueError, TypeError, KeyError, OSError, SyntaxError, DecompressionBombError) as error:
+                raise self.database.damaged(f"an entry of {name!r}, which can be removed: {error}") from error
         return entries
 
     def signatures(self, ids: Sequence[int]) -> np.ndarray:
