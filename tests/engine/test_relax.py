@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph.engine.relax import COMB_STIFFNESS, NODE_STEP, SWEEPS, lattice_side, relax
-from tests.engine.packing import pack
+from jetgraph.engine.relax import COMB_STIFFNESS, FULL, NODE_STEP, SWEEPS, lattice_side, relax
+from tests.engine.plain import CHANNELS, random_graphs, random_lattice
 
 
 def plain_chain(maps, stiffness):
@@ -24,9 +24,10 @@ def plain_chain(maps, stiffness):
 
 def plain_relax(graph, lattice, stiffness):
     rows, columns = graph.shape[:2]
-    side = len(lattice) - (rows - 1) * NODE_STEP
-    windows = np.lib.stride_tricks.sliding_window_view(lattice, (side, side), (0, 1))[::NODE_STEP, ::NODE_STEP]
-    volume = np.einsum("ijk,ijkyx->ijyx", graph.astype(float), windows)
+    side, mine, weights = lattice.shape[1] - (rows - 1) * NODE_STEP, graph[..., :-1] / FULL, graph[..., -1] / FULL
+    windows = np.lib.stride_tricks.sliding_window_view(lattice[:-1], (side, side), (1, 2))[:, ::NODE_STEP, ::NODE_STEP]
+    differences = ((np.moveaxis(mine, 2, 0)[..., None, None] - windows) ** 2).sum(axis=0)
+    volume = -weights[..., None, None] * differences / 2
     beliefs = np.array([plain_chain(row, stiffness) for row in volume])
     beliefs = np.stack([plain_chain(beliefs[:, j], stiffness * COMB_STIFFNESS) for j in range(columns)], axis=1)
     places = np.stack(np.divmod(beliefs.reshape(rows, columns, -1).argmax(axis=-1), side), axis=-1)
@@ -42,28 +43,41 @@ def plain_relax(graph, lattice, stiffness):
             places[i, j] = divmod((volume[i, j] - stiffness * strain).argmax(), side)
     similarity = sum(volume[node][tuple(places[node])] for node in np.ndindex(rows, columns))
     strain = sum((np.diff(places, axis=axis) ** 2).sum() for axis in (0, 1))
-    return similarity - stiffness * strain, places[..., ::-1] - side // 2
+    both = (weights * ((mine**2).sum(axis=-1) + (windows[..., side // 2, side // 2] ** 2).sum(axis=0))).sum()
+    return 2 * (stiffness * strain - similarity) / both, np.moveaxis(places[..., ::-1], 2, 0) - side // 2
 
 
-@given(st.integers(1, 4), st.integers(2, 5), st.integers(1, 4), st.sampled_from([1, 18]), st.integers(0, 999))
-def test_the_kernel_equals_its_plain_twin(rows, columns, reach, count, seed):
+@given(
+    st.integers(1, 4), st.integers(1, 5), st.integers(1, 4), CHANNELS, st.sampled_from([1, 16, 18]), st.integers(0, 99)
+)
+def test_the_kernel_equals_its_plain_twin(rows, columns, reach, channels, count, seed):
     rng = np.random.default_rng(seed)
-    graphs = rng.normal(size=(count, rows, columns, 5)).astype(np.float32)
-    lattice = rng.normal(size=(lattice_side(rows, reach), lattice_side(columns, reach), 5)).astype(np.float32)
-    relaxed = relax(pack(graphs), lattice, 0.3)
-    energy, shifts = plain_relax(graphs[-1], lattice, 0.3)
-    assert relaxed.energy[count - 1] == pytest.approx(energy, abs=1e-3)
-    np.testing.assert_array_equal(relaxed.shifts[count - 1], shifts)
+    graphs = random_graphs(rng, count, rows, columns, channels)
+    lattice = random_lattice(rng, channels, lattice_side(rows, reach), lattice_side(columns, reach))
+    distances, shifts = relax(graphs, lattice, 0.1)
+    assert len(distances) == len(shifts) == count
+    for index in {0, seed % count, count - 1}:
+        distance, places = plain_relax(graphs[index], lattice, 0.1)
+        assert distances[index] == pytest.approx(distance, abs=1e-3)
+        # With one number to a node, several places fit equally well.
+        assert channels == 1 or (shifts[index] == places).all()
 
 
 def test_a_planted_bend_is_recovered():
-    lattice = np.random.default_rng(0).normal(size=(lattice_side(6, 3), lattice_side(7, 3), 24)).astype(np.float32)
+    lattice = random_lattice(np.random.default_rng(0), 24, lattice_side(6, 3), lattice_side(7, 3))
     i, j = np.indices((6, 7))
-    shifts = np.stack([i // 2 - 3, 3 - j // 2], axis=-1)
-    graph = lattice[3 + NODE_STEP * i + shifts[..., 1], 3 + NODE_STEP * j + shifts[..., 0]]
-    np.testing.assert_array_equal(relax(pack(graph[None]), lattice, 0.5).shifts[0], shifts)
+    shifts = np.stack([i // 2 - 3, 3 - j // 2])
+    vectors = lattice[:-1, 3 + NODE_STEP * i + shifts[1], 3 + NODE_STEP * j + shifts[0]]
+    graph = np.round(FULL * np.dstack([*vectors, np.ones((6, 7))])).astype(np.int8)
+    np.testing.assert_array_equal(relax(graph[None], lattice, 0.1)[1][0], shifts)
 
 
-def test_a_lattice_that_does_not_fit_is_refused():
+def test_a_graph_without_weights_stays_rigid():
+    distances, shifts = relax(np.zeros((1, 3, 3, 5), np.int8), random_lattice(np.random.default_rng(0), 4, 9, 9), 0.1)
+    assert np.isfinite(distances).all() and not shifts.any()
+
+
+@pytest.mark.parametrize("shape", [(4, 9, 8), (4, 8, 8), (4, 8, 9), (4, 5, 5), (4, 3, 3), (3, 9, 9), (5, 9, 9)])
+def test_a_lattice_that_does_not_fit_is_refused(shape):
     with pytest.raises(ValueError, match="does not fit"):
-        relax(pack(np.zeros((1, 3, 3, 4), np.float32)), np.zeros((9, 8, 4), np.float32), 0.1)
+        relax(np.zeros((1, 3, 3, 4), np.int8), np.zeros(shape, np.float32), 0.1)

@@ -14,6 +14,11 @@ def thing(seed, shape=(72, 64)):
     return (30 + ndimage.gaussian_filter(blobs.astype(float), 0.8)).astype(np.uint8)
 
 
+def painted(grey, dark=(20, 60, 160), light=(250, 200, 90)):
+    """RGB, with these colours for black and white."""
+    return np.rint(dark + grey[..., None].clip(0, 255) / 255 * np.subtract(light, dark)).astype(np.uint8)
+
+
 def seen_again(picture, seed=0):
     """Slightly bent, in other light and with noise."""
     rng = np.random.default_rng(seed)

@@ -8,34 +8,37 @@ import pytest
 import jetgraph as jg
 from jetgraph.engine.cuda import open_cuda
 from jetgraph.engine.relax import relax
-from jetgraph.gallery import device
-from tests.gallery.drawn import seen_again, thing
+from jetgraph.gallery import matching
+from tests.gallery.drawn import painted, seen_again, thing
 
-# The simulator runs a Python thread for each CUDA thread, so the graphs are tiny.
+# The simulator runs a Python thread for each CUDA thread, so the graphs are tiny. The two blocks share one
+# scratch, which leaves half a warp idle, and the second lattice needs a larger one.
 SIMULATED = """
 import numpy as np
-from jetgraph.engine.cuda import DeviceGraphs
+from jetgraph.engine import cuda
 from jetgraph.engine.relax import relax
-from tests.engine.packing import pack
+from tests.engine.plain import random_graphs, random_lattice
 
-rng = np.random.default_rng(0)
-blocks, lattice = pack(rng.random((60, 2, 3, 4), np.float32)), rng.random((7, 9, 4), np.float32)
-energies = DeviceGraphs([blocks[:3], blocks[3:]]).energies(lattice, 0.1)
-np.testing.assert_allclose(energies, relax(blocks, lattice, 0.1).energy, atol=1e-4)
+rng, cuda.BLOCKS_AT_ONCE = np.random.default_rng(0), 1
+graphs = random_graphs(rng, 20, 2, 3, 2)
+on_device = cuda.DeviceGraphs(graphs)
+for lattice in random_lattice(rng, 2, 5, 7), random_lattice(rng, 2, 7, 9):
+    np.testing.assert_allclose(on_device.distances(lattice, 0.1), relax(graphs, lattice, 0.1)[0], atol=1e-4)
 """
 
 
-def test_the_kernel_gives_the_cpus_energies_in_the_simulator(pytestconfig):
+def test_the_kernel_gives_the_cpus_distances_in_the_simulator(pytestconfig):
     environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
     subprocess.run([sys.executable, "-c", SIMULATED], env=environment, cwd=pytestconfig.rootpath, check=True)
 
 
 def assert_same_as_on_the_cpu():
     galleries = jg.Gallery(), jg.Gallery(device="cuda")
-    for seeds in range(90), range(90, 93):
+    first = matching.BATCH + 3  # a smaller gallery stays on the CPU
+    for seeds, draw in (range(first), lambda picture: picture), (range(first, first + 3), painted):
         for gallery in galleries:
-            gallery.enroll_many((str(seed), thing(seed)) for seed in seeds)
-        probe = seen_again(thing(seeds[-1]))
+            gallery.enroll_many((str(seed), draw(thing(seed))) for seed in seeds)
+        probe = draw(seen_again(thing(seeds[-1])))
         np.testing.assert_allclose(*(gallery.scores(probe) for gallery in galleries), atol=1e-3)
         cpu, gpu = (gallery.identify(probe, exhaustive=True) for gallery in galleries)
         assert cpu.name == gpu.name == str(seeds[-1])
@@ -46,18 +49,18 @@ def test_a_gallery_hands_its_exhaustive_work_to_the_device(monkeypatch):
     launches = []
 
     class OnTheCpu:
-        def __init__(self, pieces):
-            self.blocks = np.concatenate(list(pieces))
+        def __init__(self, graphs):
+            self.graphs = graphs
 
-        def energies(self, lattice, stiffness):
-            launches.append(len(self.blocks))
-            return relax(self.blocks, lattice, stiffness).energy
+        def distances(self, lattice, stiffness):
+            launches.append(self.graphs.shape)
+            return relax(self.graphs, lattice, stiffness)[0]
 
-    monkeypatch.setattr(device, "DeviceGraphs", OnTheCpu)
-    monkeypatch.setattr(device, "open_cuda", lambda: None)
-    monkeypatch.setattr(device, "BLOCKS_AT_ONCE", 2)
+    monkeypatch.setattr(matching, "DeviceGraphs", OnTheCpu)
+    monkeypatch.setattr(matching, "open_cuda", lambda: True)
     assert_same_as_on_the_cpu()
     assert len(launches) >= 4
+    assert len(set(launches)) == 3  # brightness before the gallery grew, then brightness and colour
 
 
 def test_a_real_gpu_ranks_as_the_cpu_does():

@@ -1,22 +1,18 @@
+import io
 import resource
-import shutil
-import sqlite3
 import stat
 import subprocess
 import sys
-import zlib
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import jetgraph as jg
-from jetgraph.gallery import cards, store
-from jetgraph.gallery.entry import Entry
-from tests.gallery.drawn import seen_again, thing
-
-VERSION_1 = Path(__file__).with_name("version-1.db")
+from jetgraph.gallery import cache, store
+from jetgraph.gallery.entry import Entry, encode
+from tests.gallery.drawn import painted, seen_again, thing
+from tests.gallery.rows import sql
 
 ENROLLER = """
 import sys, numpy as np, jetgraph as jg
@@ -34,11 +30,6 @@ for number in range(int(sys.argv[3])):
 def enroller(path, prefix, count, **options):
     command = [sys.executable, "-c", ENROLLER, path, prefix, str(count)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
-
-
-def sql(path, statement):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement).fetchall()
 
 
 @pytest.fixture
@@ -85,8 +76,8 @@ def test_remove_leaves_no_trace(path):
     gallery.enroll("secret person", thing(9))
     gallery.enroll_many((f"{number} and more", thing(number)) for number in range(10, 90))
     entry = Entry.of(jg.Example(thing(9)))
-    derived = cards.Derived.of(entry)
-    traces = [b"secret person", entry.digest, entry.encoded()[1][-64:], derived.card[:64], derived.signature[-64:]]
+    traces = [b"secret person", entry.digest, entry.picture[-80:-16]]
+    traces += [record[100:164] for record in cache.derive(entry).values()]
     assert all(trace in path.read_bytes() for trace in traces)
     gallery.remove("secret person")
     assert not any(trace in path.read_bytes() for trace in traces)
@@ -160,7 +151,7 @@ def foreign(path):
         (lambda path: path.write_text("name,score\n" * 200), "not a jetgraph gallery"),
         (lambda path: path.write_text("x"), "not a jetgraph gallery"),
         (foreign, "not a jetgraph gallery"),
-        (lambda path: sql(path, "PRAGMA user_version = 2"), "newer jetgraph"),
+        (lambda path: sql(path, "PRAGMA user_version = 3"), "newer jetgraph"),
         (lambda path: path.write_bytes(path.read_bytes()[:20_000]), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:4096].ljust(path.stat().st_size, b"\xff")), "damaged"),
@@ -178,13 +169,15 @@ def test_a_bad_file_gets_a_message_and_stays_untouched(path, spoil, message):
 @pytest.mark.parametrize(
     "statement",
     [
-        "UPDATE pictures SET pixels = substr(pixels, 1, 50)",
-        f"UPDATE pictures SET pixels = x'{zlib.compress(bytes(10**6)).hex()}'",
         "UPDATE pictures SET facts = '[]'",
+        "UPDATE pictures SET facts = json_remove(facts, '$.box')",
+        "UPDATE pictures SET facts = json_set(facts, '$.box', json('[1, 2]'))",
+        "UPDATE pictures SET facts = json_set(facts, '$.origin', 'ab')",
         "DELETE FROM pictures",
         "INSERT INTO settings VALUES ('calibration', '{\"threshold\": \"high\"}')",
+        "INSERT INTO settings VALUES ('calibration', '{')",
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_damaged_rows_get_a_message(path, statement):
     sql(path, statement)
@@ -192,45 +185,77 @@ def test_damaged_rows_get_a_message(path, statement):
         jg.Gallery(path).identify(thing(0))
 
 
+def claiming(side):
+    """A JPEG file whose header has another size."""
+    data = encode(thing(0), lossless=False)
+    at = data.index(b"\xff\xc0") + 5
+    return data[:at] + 2 * side.to_bytes(2) + data[at + 4 :]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        ("pixels", encode(thing(0))[:50]),
+        ("pixels", encode(thing(0), lossless=False)[:-200]),
+        ("pixels", encode(np.zeros((9, 9, 4), np.uint8))),
+        ("pixels", claiming(3000)),
+        ("pixels", claiming(60_000)),
+        ("pixels", "text"),
+        ("mask", b"no picture"),
+        ("mask", encode(painted(thing(0)))),
+        ("mask", encode(np.ones((3, 3), bool))),
+    ],
+    ids=range(9),
+)
+def test_damaged_pixels_get_a_message_when_they_are_needed_and_can_be_removed(path, column, value):
+    sql(path, f"UPDATE pictures SET {column} = ? WHERE id = 1", value)
+    sql(path, "DELETE FROM summaries")
+    with pytest.raises(jg.InputError, match="damaged"):
+        jg.Gallery(path).identify(thing(0))
+    jg.Gallery(path).remove("thing 0")
+    assert jg.Gallery(path).identify(thing(1)).name == "thing 1"
+
+
+def stored_picture(path, picture):
+    jg.Gallery(path).enroll("new", picture)
+    [[data]] = sql(path, "SELECT pixels FROM pictures ORDER BY id DESC LIMIT 1")
+    return np.array(Image.open(io.BytesIO(data)))
+
+
+def test_a_small_picture_is_kept_without_loss_and_in_colour(path):
+    picture = painted(thing(5))
+    picture[0, 0] = 255
+    np.testing.assert_array_equal(stored_picture(path, picture), picture)
+
+
+def test_a_large_picture_keeps_its_colours_and_a_fine_pattern(path):
+    def stripes(side):
+        wave = np.cos(2 * np.pi * 64 * (np.arange(side) + 0.5) / side)
+        return painted(np.tile(127.5 + 127.5 * wave, (side, 1)), light=(255, 200, 90))
+
+    stored = stored_picture(path, stripes(700))
+    assert stored.shape == (512, 512, 3)
+    assert abs(stored - stripes(512).astype(int)).mean() < 6
+
+
 def test_a_folder_is_not_a_gallery(tmp_path):
     with pytest.raises(jg.InputError, match="folder"):
         jg.Gallery(tmp_path)
 
 
-@pytest.mark.parametrize("statement", ["UPDATE {} SET engine = 0, data = zeroblob(length(data))", "DELETE FROM {}"])
+@pytest.mark.parametrize(
+    "statement",
+    ["UPDATE {} SET engine = 0, data = zeroblob(length(data))", "UPDATE {} SET data = 'x'", "DELETE FROM {}"],
+)
 def test_the_cache_is_made_again_from_the_pixels(path, statement):
     probe = seen_again(thing(1))
     before = jg.Gallery(path).identify(probe).ranking
-    for table in "cards", "signatures":
+    for table in cache.RECORDS:
         sql(path, statement.format(table))
     assert jg.Gallery(path).identify(probe).ranking == before
-    assert sql(path, "SELECT engine FROM cards") == [(cards.ENGINE,)] * 3
+    assert sql(path, "SELECT engine FROM summaries") == [(cache.ENGINE,)] * 3
 
 
 def test_opening_derives_nothing(path, monkeypatch):
-    monkeypatch.delattr(cards.Derived, "of")
+    monkeypatch.delattr(store, "derive")
     assert jg.Gallery(path).identify(thing(1)).name == "thing 1"
-
-
-def test_a_version_1_gallery_opens_whole(tmp_path):
-    gallery = jg.Gallery(shutil.copy(VERSION_1, tmp_path), create=False)
-    assert gallery.counts == {"boxed": 1, "masked": 1, "twice": 2, "whole é": 1}
-    assert gallery.threshold == pytest.approx(-0.15, abs=0.05)
-    for seed, name in enumerate(["whole é", "twice", "twice", "masked"]):
-        assert gallery.identify(seen_again(thing(seed))).name == name
-    match = gallery.identify(thing(4, (200, 220))).match
-    assert match.landmark_names == ("tip", "lost")
-    np.testing.assert_allclose(match.landmarks, [(100, 90), (np.nan, np.nan)], atol=2)
-
-
-def test_the_engine_number_changes_when_the_cache_would():
-    stored = f"{VERSION_1.as_uri()}?immutable=1"
-    with closing(sqlite3.connect(stored, uri=True)) as connection:
-        query = "SELECT facts, pixels, mask, cards.engine, cards.data, signatures.data FROM pictures"
-        rows = connection.execute(f"{query} JOIN cards USING (id) JOIN signatures USING (id)").fetchall()
-    assert len(rows) == 5
-    for *encoded, engine, card, signature in rows:
-        fresh = cards.Derived.of(Entry.decoded(*encoded))
-        described = cards.CARD.fields["geometry"][1]
-        old, new = (np.frombuffer(a[:described] + b, np.int8) for a, b in ((card, signature), vars(fresh).values()))
-        assert engine < cards.ENGINE or abs(old.astype(int) - new).max() <= 1, "raise cards.ENGINE"

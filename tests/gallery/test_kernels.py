@@ -1,50 +1,43 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetgraph.gallery import outline, shortlist, signature
+from jetgraph.engine.relax import FULL, lattice_side
+from jetgraph.engine.signature import NODES, REACH, at_nodes
+from jetgraph.gallery import shortlist
+from jetgraph.gallery.cache import RECORDS
+from jetgraph.gallery.shortlist import PROJECTION, SHIFTS, SUMMARY_LENGTH, SUMMARY_NORM
+from tests.engine.plain import random_graphs, random_lattice
+
+CHANNELS, SIDE = PROJECTION.shape[1], lattice_side(NODES, REACH)
 
 
-@given(st.integers(1, 11), st.integers(1, 70), st.integers(0, 99))
-def test_the_window_scan_equals_a_matrix_product(entries, windows, seed):
-    rng = np.random.default_rng(seed)
-    planes = rng.normal(size=(8, 12, 20)).astype(np.float32)
-    offsets = rng.integers(0, planes.size - windows - outline.RUN, outline.LENGTH)
-    outlines = rng.integers(-127, 128, (20, outline.LENGTH)).astype(np.int8)
-    members = rng.permutation(20)[:entries]
-    scores, winners = outline._scan(planes, offsets, windows, outlines, members)
-    values = planes.ravel()[offsets + np.arange(windows)[:, None]].astype(float)
-    products = values @ outlines[members].T / (4 * 127) / np.sqrt((values**2).sum(1, keepdims=True) + outline.FAINT)
-    np.testing.assert_allclose(scores, products.max(axis=1), atol=1e-4)
-    np.testing.assert_array_equal(winners, members[products.argmax(axis=1)])
+def plain_summary(vectors):
+    """Of (NODES, NODES, channels)."""
+    cells = (vectors @ PROJECTION.T).reshape(NODES // 2, 2, NODES // 2, 2, -1).sum(axis=(1, 3)).ravel()
+    return np.clip(SUMMARY_NORM * (cells - cells.mean()) / np.linalg.norm(cells - cells.mean()), -1, 1)
+
+
+@given(st.integers(0, 99))
+def test_a_summary_pools_the_weighted_vectors(seed):
+    [graph] = random_graphs(np.random.default_rng(seed), 1, NODES, NODES, CHANNELS)
+    expected = FULL * plain_summary(graph[..., :-1] * graph[..., -1:].astype(float))
+    np.testing.assert_allclose(shortlist.summary_of_signature(graph), expected, atol=0.501)
 
 
 @given(st.integers(1, 9), st.integers(0, 99))
 def test_likeness_is_the_best_of_the_shifted_summaries(entries, seed):
     rng = np.random.default_rng(seed)
-    lattice = rng.random((31, 31, signature.JET + 1), np.float32)
-    summaries = rng.integers(-127, 128, (entries, shortlist.SUMMARY_LENGTH)).astype(np.int8)
-    shifted = [
-        shortlist.summary_of(signature.at_nodes(np.roll(lattice, (y, x), (0, 1)))[..., :-1])
-        for y in shortlist.SHIFTS
-        for x in shortlist.SHIFTS
-    ]
-    np.testing.assert_allclose(shortlist.likeness(summaries, lattice), (shifted @ summaries.T).max(axis=0), atol=0.01)
+    lattice, records = random_lattice(rng, CHANNELS, SIDE, SIDE), np.ones(entries, RECORDS["summaries"])
+    records["summary"] = rng.integers(-127, 128, (entries, SUMMARY_LENGTH))
+    moved = (at_nodes(np.roll(lattice, (-y, -x), (1, 2))) for y in SHIFTS for x in SHIFTS)
+    shifted = np.array([plain_summary(np.dstack(nodes[:-1])) for nodes in moved])
+    np.testing.assert_allclose(
+        shortlist.likeness(records, lattice), (shifted @ records["summary"].T).max(axis=0), atol=0.01
+    )
 
 
-@pytest.mark.parametrize("count", [1, 17])
-def test_the_distance_follows_its_definition(count):
-    rng = np.random.default_rng(count)
-    signatures = rng.integers(0, 60, (count, *signature.SHAPE)).astype(np.int8)
-    jets = rng.random((31, 31, signature.JET)) / 2
-    lattice = np.dstack([jets, (jets**2).sum(axis=-1) / -2]).astype(np.float32)
-    distances, relaxed = signature.Graphs.of(signatures).compare(lattice)
-    np.testing.assert_array_equal(signature.screen(signatures, lattice), distances)
-    for values, moves, distance in zip(signatures / 127, relaxed.shifts[:count].astype(int), distances, strict=True):
-        y, x = 4 + 2 * np.indices((12, 12)) + np.moveaxis(moves[..., ::-1], -1, 0)
-        own, weights = values[..., :-1], values[..., -1:]
-        strain = sum((np.diff(moves, axis=axis) ** 2).sum() for axis in (0, 1))
-        difference = (weights * (own - jets[y, x]) ** 2).sum() + 2 * signature.STIFFNESS * strain
-        both = (weights * (own**2 + signature.at_nodes(jets) ** 2)).sum()
-        assert distance == pytest.approx(difference / both / signature.UNRELATED, rel=1e-3)
+@given(st.integers(0, 20), st.integers(1, 25))
+def test_the_highest_come_in_the_order_of_their_indices(length, count):
+    values = np.random.default_rng(length).random(length)
+    assert shortlist.highest(values, count).tolist() == sorted(np.argsort(-values)[:count])
