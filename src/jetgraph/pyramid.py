@@ -21,6 +21,9 @@ class Pyramid:
         self.shape: tuple[int, int] = pixels.shape[-2:]
         self._levels, self._finest = {halved: np.require(pixels, np.float32, ["C", "W"])}, halved
 
+    def __getstate__(self) -> dict[str, object]:
+        return {"shape": self.shape, "_levels": {self._finest: self._levels[self._finest]}, "_finest": self._finest}
+
     def level(self, index: int) -> np.ndarray:
         """The picture halved `index` times. Its pixel p is centred on (p + ½)·2^index − ½."""
         if index not in self._levels:

@@ -12,6 +12,7 @@ from .scene import Patch, Scene
 ADAPTATION = 0.85
 # A jet is scaled to full length, unless its chroma is weak beside this.
 FLOOR = 0.1
+SPREAD = 2
 # Of the edges against the chroma itself.
 EDGE_WEIGHT = 1.0
 
@@ -38,7 +39,7 @@ class ColourJets(Descriptor):
             :, : rows + 2 * ring, : columns + 2 * ring
         ]
         chroma = patch.scene.chroma.sample_at(places, patch.pixel * self.radius)
-        _colour_jets(chroma, blur(chroma, _SURROUND, 2 * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out)
+        _colour_jets(chroma, blur(chroma, _SURROUND, SPREAD * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out)
 
 
 @kernel

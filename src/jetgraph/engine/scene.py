@@ -23,6 +23,9 @@ class Scene(Pyramid):
         super().__init__(grey)
         self.chroma = chroma
 
+    def __getstate__(self) -> dict[str, object]:
+        return {**super().__getstate__(), "chroma": self.chroma}
+
     @classmethod
     def of(cls, picture: Picture) -> "Scene":
         pixels = tame(load_pixels(picture))
