@@ -1,9 +1,12 @@
 """Patches of scikit-image's photographs, planted at a known place, size and angle."""
 
-from dataclasses import dataclass
+import io
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 from skimage import data as samples
 from skimage import transform
 
@@ -70,3 +73,47 @@ def trial(seed):
     picture = behind + moved[..., 3:] * (moved[..., :3] - behind) + rng.normal(0, NOISE, (*frame[::-1], 1))
     picture = np.clip(np.rint(picture), 0, 255).astype(np.uint8)
     return Trial(example, (*corner.tolist(), *size.tolist()), picture, centre, scale, angle, stranger)
+
+
+def degraded(seed):
+    """A trial as another camera would show it: from the side, blurred, in uneven light of another colour, as a JPEG."""
+    case, rng = trial(seed), np.random.default_rng([seed, 1])
+    turn = transform.SimilarityTransform(rotation=rng.uniform(0, np.pi)) 
+    about = transform.SimilarityTransform(translation=-case.centre) + turn
+    tilt = transform.ProjectiveTransform(np.array([[rng.uniform(0.7, 1), 0, 0], [0, 1, 0], [rng.uniform(-1e-3, 1e-3), 0, 1]]))
+    move = np.linalg.inv(about.params) @ tilt.params @ about.params
+    picture = transform.warp(case.picture, np.linalg.inv(move), order=1, mode="edge")
+    picture = ndimage.gaussian_filter(picture, (*[rng.uniform(0, 1.5)] * 2, 0)) ** rng.uniform(0.6, 1.6)
+    picture *= rng.uniform(0.6, 1, 3) * np.linspace(1, rng.uniform(0.4, 1), picture.shape[1])[:, None]
+    file = io.BytesIO()
+    Image.fromarray(np.uint8(255 * picture.clip(0, 1))).save(file, "JPEG", quality=int(rng.integers(20, 90)))
+    return replace(case, picture=np.array(Image.open(file)))
+
+
+LABELS = (
+    *("Save", "Save as", "Open", "Close", "Cancel", "Confirm", "Level 3", "Level 8", "Sign in", "Sign up"),
+    *("Next", "Back", "Start", "Stop", "Page 10", "Page 16", "Accept", "Reject", "Upload", "Unload"),
+)
+
+
+def buttons(seed):
+    """A button, a screen of buttons that differ in their words alone, and the centre of the same one if it is there."""
+    rng = np.random.default_rng(seed)
+    width, height, radius = int(rng.integers(110, 220)), int(rng.integers(34, 64)), int(rng.integers(0, 16))
+    colour, font = tuple(rng.integers(0, 170, 3).tolist()), ImageFont.load_default(int(height * rng.uniform(0.3, 0.45)))
+
+    def button(label):
+        image = Image.new("RGB", (width + 12, height + 12), "white")
+        draw = ImageDraw.Draw(image)
+        draw.rounded_rectangle((6, 6, width + 5, height + 5), radius, colour)
+        draw.text((width / 2 + 6, height / 2 + 6), label, "white", font, anchor="mm")
+        return np.array(image)
+
+    wanted = int(rng.integers(len(LABELS)))
+    shown = [n for n in rng.permutation(len(LABELS)) if n not in (wanted, wanted ^ 1)][:10]
+    shown = rng.permutation([*shown, wanted ^ 1, wanted if seed % 2 else shown[0]]).reshape(4, 3)
+    screen = np.pad(np.vstack([np.hstack([button(LABELS[n]) for n in row]) for row in shown]), ((20, 20), (20, 20), (0, 0)), constant_values=255)
+    scale = rng.choice([1, 1, 0.75, 1.25, 1.5])
+    screen = Image.fromarray(screen).resize(np.rint(np.multiply(screen.shape[1::-1], scale)).astype(int), Image.Resampling.LANCZOS)
+    centres = [(np.array([(j + 0.5) * (width + 12), (i + 0.5) * (height + 12)]) + 20) * scale for i, j in np.argwhere(shown == wanted)]
+    return button(LABELS[wanted]), np.array(screen), centres

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .engine.crop import Crop
-from .engine.finder import ElasticFinder
+from .engine.graph import BunchGraph
 from .engine.ranges import Range, checked_range
 from .engine.scene import Scene
 from .errors import InputError
 from .example import Example, accepted_examples
 from .pictures import Picture, describe, load_matchable, load_pixels
 from .pyramid import resample
-from .results import Labeling, Match
+from .results import Labeling, Match, Matches
+from .runtime.parallel import parallel_map
 from .warp import Warp, similarity_matrix
 
 if TYPE_CHECKING:
@@ -60,39 +61,100 @@ class Model:
             raise InputError("Settings belong to the diffusion method; pass method='diffusion', or leave them out.")
         self.examples, self.method = as_examples(examples), method
         self.landmark_names = _shared_names(self.examples)
-        self._finder: ElasticFinder | DiffusionFinder
+        self._crops: dict[Example, Crop] = {}
+        self._graphs: dict[bool, BunchGraph] = {}
+        self._diffusion: DiffusionFinder | None = None
+        first = self.examples[0]
+        self._alike = (
+            len(self.examples) > 1
+            or first.parts is not None
+            or bool(first.curves)
+            or (first.landmarks is not None and len(first.landmarks) > 0)
+        )
         if method == "elastic":
-            self._finder = ElasticFinder(self.examples, reuse._crops() if reuse else {})
+            known = reuse._crops if reuse else {}
+            crops = parallel_map(lambda example: known.get(example) or Crop.of(example), self.examples)
+            self._crops = dict(zip(self.examples, crops, strict=True))
+            self._graph(None, "match")
         else:
             from .papers import diffusion
 
-            self._finder = diffusion.DiffusionFinder(self.examples, settings or diffusion.DiffusionSettings())
+            self._diffusion = diffusion.DiffusionFinder(self.examples, settings or diffusion.DiffusionSettings())
 
     def match(
-        self, picture: Picture, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
+        self,
+        picture: Picture,
+        scale: Range | None = None,
+        angle: Range | None = None,
+        mirror: bool = False,
+        alike: bool | None = None,
     ) -> Match:
-        """The best match. If `found` is false, the rest is still the best guess.
+        """The best match in a picture.
 
-        By default ±30° and 0.5–2 times the example's size (in pixels, and as a share of the frame) are searched
-        first, then every angle and 1/8–8. A `scale` or `angle` given as (low, high) is never widened. With `mirror`,
-        the example's mirror image is searched too.
+        Parameters
+        ----------
+        picture
+            A path, a PIL image or an array.
+        scale
+            (low, high) in multiples of the first example's size. By default 0.5–2 times its size, in pixels and as a
+            share of the frame, and then 1/8–8 if nothing convinces. A range that is given is never widened.
+        angle
+            (low, high) in degrees, counter-clockwise. By default ±30°, and then every angle.
+        mirror
+            Whether the example's mirror image is searched for too.
+        alike
+            False asks for this very thing, and True for any of its kind. By default True if the examples have
+            landmarks or parts, or are several.
+
+        Returns
+        -------
+        Match
+            If its `found` is false, the rest is still the best guess.
         """
-        return self._finish(
-            self._finder.match(Scene.of(load_matchable(picture)), *_ranges(scale, angle), bool(mirror)), picture
-        )
+        finder = self._diffusion or self._graph(alike, "match")
+        return self._finish(finder.match(_scene(picture), *_ranges(scale, angle), bool(mirror)), picture)
 
     def find_all(
-        self, picture: Picture, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
-    ) -> list[Match]:
-        """Every instance that is found, best first. Of two that overlap by half, the better one stays."""
-        matches = self._elastic("find_all").find_all(
-            Scene.of(load_matchable(picture)), *_ranges(scale, angle), bool(mirror)
-        )
-        return [self._finish(match, picture) for match in matches]
+        self,
+        picture: Picture,
+        scale: Range | None = None,
+        angle: Range | None = None,
+        mirror: bool = False,
+        alike: bool | None = None,
+    ) -> Matches:
+        """Every instance in a picture.
+
+        Parameters
+        ----------
+        picture, scale, angle, mirror, alike
+            As for `match`.
+
+        Returns
+        -------
+        Matches
+            A list of up to 1,000, best first. Of two that overlap by half, the better one stays.
+        """
+        seen = self._graph(alike, "find_all").find_all(_scene(picture), *_ranges(scale, angle), bool(mirror))
+        matches = Matches(self._finish(match, picture) for match in seen if match.found)
+        matches.look_alikes = tuple(self._finish(match, picture) for match in seen if not match.found)
+        return matches
 
     def refine(self, picture: Picture, start: Warp) -> Match:
-        """The match near a rough warp from the first example, such as the last frame's. Nothing else is searched."""
-        return self._finish(self._elastic("refine").refine(Scene.of(load_matchable(picture)), start), picture)
+        """The elastic fit near a known place. Nothing else is searched.
+
+        Parameters
+        ----------
+        picture
+            A path, a PIL image or an array.
+        start
+            A rough warp from the first example, such as the last frame's.
+
+        Returns
+        -------
+        Match
+            Of the examples' kind, as with `alike=True`.
+        """
+        return self._finish(self._graph(True, "refine").refine(_scene(picture), start), picture)
 
     def label(
         self,
@@ -125,7 +187,7 @@ class Model:
         """
         from .tracking import track
 
-        self._elastic("tracker")
+        self._graph(None, "tracker")
         return track(self, frames, method, parts)
 
     @cached_property
@@ -144,15 +206,13 @@ class Model:
         pose = similarity_matrix(middle, centre, match.scale, match.angle, match.mirrored)
         return resample(load_pixels(picture), pose, shape)
 
-    def _crops(self) -> dict[Example, Crop]:
-        return (
-            dict(zip(self.examples, self._finder.crops, strict=True)) if isinstance(self._finder, ElasticFinder) else {}
-        )
-
-    def _elastic(self, job: str) -> ElasticFinder:
-        if not isinstance(self._finder, ElasticFinder):
+    def _graph(self, alike: bool | None, job: str) -> BunchGraph:
+        if self._diffusion:
             raise InputError(f"The diffusion method has no {job}; use `match`, or the elastic method.")
-        return self._finder
+        alike = self._alike if alike is None else bool(alike)
+        if alike not in self._graphs:
+            self._graphs[alike] = BunchGraph([self._crops[example] for example in self.examples], alike)
+        return self._graphs[alike]
 
     def _finish(self, match: Match, picture: Picture) -> Match:
         return replace(match, picture=picture, landmark_names=self.landmark_names)
@@ -183,6 +243,10 @@ def _shared_names(examples: tuple[Example, ...]) -> tuple[str, ...]:
         if example.landmark_names not in (None, names):
             raise InputError(f"{name} names or orders its landmarks unlike those before it; make them agree.")
     return names or ()
+
+
+def _scene(picture: Picture) -> Scene:
+    return Scene.of(load_matchable(picture))
 
 
 def _ranges(scale: Range | None, angle: Range | None) -> tuple[Range | None, Range | None]:

@@ -57,6 +57,8 @@ class Match(_Drawn):
     """H×W part labels, when tracking was asked for them."""
     time: float | None = field(default=None, repr=False)
     """Seconds into the video."""
+    look_alikes: int = field(default=0, repr=False)
+    """How many objects of the example's kind were seen and passed over, since they are not this very thing."""
     measurements: Mapping[str, float] = field(default_factory=dict, repr=False)
     """What `reliability` was computed from."""
 
@@ -88,6 +90,18 @@ class Match(_Drawn):
         x, y = self.corners.mean(axis=0)
         width, height = self.example_box[2] * self.scale, self.example_box[3] * self.scale
         return float(x - (width - 1) / 2), float(y - (height - 1) / 2), width, height
+
+
+class Matches(list[Match]):
+    """The instances that are found, as a list, and their look-alikes.
+
+    Attributes
+    ----------
+    look_alikes
+        Objects of the example's kind that were passed over, since they are not this very thing. None is `found`.
+    """
+
+    look_alikes: tuple[Match, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

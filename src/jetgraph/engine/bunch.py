@@ -39,7 +39,7 @@ class Member:
         pose = similarity_matrix(np.zeros(2), np.array([columns - 1, rows - 1]) / 2, UPRIGHT_SIZE)
         return View(scene, pose, extent, Pyramid(self.coverage(grid, extent)))
 
-    def coverage(self, grid: Grid, extent: tuple[float, float]) -> np.ndarray:
+    def coverage(self, grid: Grid, extent: Sequence[float]) -> np.ndarray:
         """From 0 to 1: how far each point lies in the frame's box, on the example's picture and in its mask."""
         across, down = (
             np.clip((side / 2 - abs(values)) / grid.spacing + 0.5, 0, 1)
@@ -76,10 +76,6 @@ class Bunch:
         whole = View.of_box(first.view.scene, (low[0], low[1], float(width), float(height)))
         marks, prior = transform_points(np.linalg.inv(whole.pose), mean), Prior(whole.extent)
         return cls(whole.extent, tuple(_on_marks(prior, marks, crop) for crop in crops), marks)
-
-    @property
-    def marked(self) -> bool:
-        return any(member.crop.marked for member in self.members)
 
     @property
     def size(self) -> float:

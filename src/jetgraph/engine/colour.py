@@ -11,10 +11,10 @@ from .scene import Patch, Scene
 # Share of the surround's chroma that is taken away. The light's colour goes with it; the rest tells tints apart.
 ADAPTATION = 0.85
 # A jet is scaled to full length, unless its chroma is weak beside this.
-FLOOR = 0.1
-SPREAD = 2
+FLOOR = 0.4
+SPREAD = 4
 # Of the edges against the chroma itself.
-EDGE_WEIGHT = 1.0
+EDGE_WEIGHT = 0.7
 
 _SURROUND = np.full(5, 1 / 5, np.float32)
 
@@ -39,7 +39,9 @@ class ColourJets(Descriptor):
             :, : rows + 2 * ring, : columns + 2 * ring
         ]
         chroma = patch.scene.chroma.sample_at(places, patch.pixel * self.radius)
-        _colour_jets(chroma, blur(chroma, _SURROUND, SPREAD * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out)
+        _colour_jets(
+            chroma, blur(chroma, _SURROUND, SPREAD * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out
+        )
 
 
 @kernel

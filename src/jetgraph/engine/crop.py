@@ -41,8 +41,6 @@ class Crop:
     points: np.ndarray
     """The landmarks, in the example's pixels."""
     curves: tuple[np.ndarray, ...]
-    marked: bool
-    """Whether it has landmarks, curves or parts."""
 
     @classmethod
     def of(cls, example: Example) -> "Crop":
@@ -64,19 +62,17 @@ class Crop:
             kept_mask = focus if kept_mask is None else focus * kept_mask
         view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
-        return cls(
-            view, to_example, box, math.sqrt(len(pixels) * pixels.shape[1]), points, example.curves, len(marked) > 0
-        )
+        return cls(view, to_example, box, math.sqrt(len(pixels) * pixels.shape[1]), points, example.curves)
 
-    def outlined(self) -> "Crop | None":
-        """With a margin, if the object is given by a box alone: a tight box has the outline on its rim, unseen."""
+    def outlined(self) -> "Crop":
+        """With a margin, if the object is given by a box alone: its kind may share little but the outline."""
         view = self.view
-        if self.marked or view.mask is not None or math.sqrt(self.box[2] * self.box[3]) > FILLING * self.picture_size:
-            return None
+        if view.mask is not None or math.sqrt(self.box[2] * self.box[3]) > FILLING * self.picture_size:
+            return self
         width, height = (side + 2 * OUTLINE_MARGIN for side in view.extent)
         growth = math.sqrt(width * height)
         wider = replace(view, pose=view.pose * (growth, growth, 1), extent=(width / growth, height / growth))
-        return replace(self, view=wider)
+        return replace(self, view=replace(wider, mask=Pyramid(np.ones(view.scene.shape))))
 
 
 def _marked_points(example: Example, size: float) -> np.ndarray:

@@ -5,7 +5,6 @@ a function of y and a function of x. Those functions are 1, the coordinate itsel
 affine map exactly. A *code* is a field in units of the prior's standard deviations, followed by the weights of modes.
 """
 
-import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ OVERHANG = 0.2
 # Standard deviations, in the object's units: of place, size and angle about a pose; of stretch and shear; of bending
 # (roughly); and of a turn in depth, which moves a round object's middle and leaves its outline.
 POSE_SPREAD, STRETCH_SPREAD, BEND_SPREAD, TURN_SPREAD = 0.2, 0.1, 0.1, 0.08
+FLAT_BEND_SPREAD, PERSPECTIVE_SPREAD = 0.005, 0.1
 # Bending at wave numbers above 1 / BEND_LENGTH falls with this power.
 BEND_LENGTH = 0.3
 BEND_POWER = 2.0
@@ -51,27 +51,25 @@ class GridTerms(NamedTuple):
 class Prior:
     """A Gaussian over fields: pose, stretch and smooth bending, plus the ways in which the `shapes` differ."""
 
-    is_rigid = False
-
-    def __init__(self, extent: tuple[float, float], shapes: Sequence[np.ndarray] = ()) -> None:
+    def __init__(self, extent: tuple[float, float], shapes: Sequence[np.ndarray] = (), flat: bool = False) -> None:
+        """A `flat` object may be seen in perspective, but hardly bends."""
         self._widths = np.array(extent) + 2 * OVERHANG
         across, down = (np.pi * np.maximum(np.arange(TERMS) - 1, 0) / width for width in self._widths)
         bending = (1 + BEND_LENGTH**2 * (across**2 + down[:, None] ** 2)) ** (-BEND_POWER / 2)
         bending[1] = bending[:, 1] = 0  # these are the coordinates, not cosines
-        spread = BEND_SPREAD * bending / np.linalg.norm(bending)
+        spread = (FLAT_BEND_SPREAD if flat else BEND_SPREAD) * bending / np.linalg.norm(bending)
         spread[0, 0], spread[0, 1], spread[1, 0] = POSE_SPREAD, STRETCH_SPREAD, STRETCH_SPREAD
         self.spreads = np.tile(spread.ravel(), 2).astype(np.float32)
         modes = [POSE_SPREAD * IDENTITY, POSE_SPREAD * np.stack([IDENTITY[1], -IDENTITY[0]])]
-        modes += [TURN_SPREAD * np.stack([DOME, 0 * DOME]), TURN_SPREAD * np.stack([0 * DOME, DOME.T])]
+        if flat:
+            points = np.stack(np.meshgrid(*np.linspace(-0.5, 0.5, 7) * np.array(extent)[:, None]), axis=-1).reshape(
+                -1, 2
+            )
+            modes += [PERSPECTIVE_SPREAD * Prior(extent).through(points, points * points[:, [axis]]) for axis in (0, 1)]
+        else:
+            modes += [TURN_SPREAD * np.stack([DOME, 0 * DOME]), TURN_SPREAD * np.stack([0 * DOME, DOME.T])]
         modes += [shape / np.sqrt(len(shapes)) for shape in shapes if len(shapes) > 1]
         self.modes = np.array(modes, np.float32).reshape(-1, FIELD_SIZE)
-
-    def rigid(self) -> "Prior":
-        """A prior that frees only place, size and angle."""
-        rigid = copy.copy(self)
-        rigid.spreads = self.spreads * (np.arange(FIELD_SIZE) % (TERMS * TERMS) == 0)
-        rigid.modes, rigid.is_rigid = self.modes[:2], True
-        return rigid
 
     def terms(self, values: np.ndarray, axis: int) -> np.ndarray:
         """(N, 16): the functions of x (axis 0) or y (axis 1). Beyond the overhang the cosines stay as they are."""

@@ -1,7 +1,7 @@
 """What either solver makes of a graph in a picture."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,8 @@ from .deformation import Deformation, Grid
 class Fit:
     deformation: Deformation
     nodes: np.ndarray
-    """N×2: the graph's nodes in the picture."""
+    """N×2: the graph's nodes in the picture, row by row."""
+    shape: tuple[int, int]
     affine: np.ndarray
     """The 3×3 map from the frame that comes nearest to those."""
     score: float
@@ -24,8 +25,8 @@ class Fit:
     """The score is their mean over the levels of detail, if there are several."""
     sums: tuple[np.ndarray, ...] = ()
     """For each of those levels, see `Nodes.agreement`."""
-    margin: float = 0.0
-    """By how much the score is above what chance gives."""
+    measurements: dict[str, float] = field(default_factory=dict)
+    """For the decision."""
 
     @cached_property
     def pose(self) -> tuple[float, float, bool]:
@@ -39,6 +40,13 @@ class Fit:
         turning, mirroring = math.hypot(a + d, b - c), math.hypot(a - d, b + c)
         return math.log((turning + mirroring + 1e-9) / (abs(turning - mirroring) + 1e-9))
 
+    @property
+    def is_folded(self) -> bool:
+        """Whether a tenth of the grid's cells are turned over."""
+        across, down = (np.diff(self.nodes.reshape(*self.shape, 2) @ (1, 1j), axis=axis) for axis in (1, 0))
+        areas = (across[:-1].conj() * down[:, :-1]).imag * (-1 if self.pose[2] else 1)
+        return bool(np.count_nonzero(areas < 0) > areas.size / 10)
+
 
 class WeightedGrid:
     """A graph's nodes in its frame, and what each counts for in its pose."""
@@ -51,4 +59,4 @@ class WeightedGrid:
     def fit(self, deformation: Deformation, score: float, **details: Any) -> Fit:
         nodes, affine = self.grid.nodes(deformation), np.eye(3)
         affine[:2] = (self._solver @ nodes).T
-        return Fit(deformation, nodes, affine, score, **details)
+        return Fit(deformation, nodes, self.grid.shape, affine, score, **details)

@@ -1,20 +1,17 @@
-"""The elastic fit of a bunch graph from a rough pose, from coarse to fine, and how much the outcome means."""
+"""The solver for one graph: a smooth field from a rough pose, from coarse to fine."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from ..shapes import fit_similarity
-from ..warp import size_and_angle
+from ..runtime.kernels import kernel
 from .bunch import Bunch
 from .deformation import Deformation
 from .features import LOCATING
 from .field import Prior
 from .fit import Fit, WeightedGrid
-from .levels import Detail, Level, cosine, local_likeness
-from .scene import Scene
+from .levels import Detail, Level, local_likeness, local_misses
+from .scene import Scene, on_picture
 
 DETAILS = (
     Detail(resolution=32, spacing=4, reach=4, blurs=(4.0, 2.0, 1.0), rounds=2, chance=0.51),
@@ -22,86 +19,51 @@ DETAILS = (
     Detail(resolution=80, spacing=4, reach=3, blurs=(1.5, 0.7), rounds=1, chance=0.41, weight=0.6),
     Detail(resolution=128, spacing=6, reach=2, blurs=(1.0, 0.5), rounds=1, chance=0.36, weight=0.6),
 )
+# How many of those levels a fit has been through after each stage.
+STAGES = 1, 2, 4
 # A level is of no use beyond this many of its pixels to one of the example's or the picture's.
 MAGNIFICATION = 1.7
-# Chance rises by this much for each factor e by which an object has fewer pixels across, or fewer nodes with detail.
-SMALL_SIZE, SMALL_COST = 90.0, 0.085
-FEW_NODES, FEW_COST = 60.0, 0.06
+# Chance gives more to an object with fewer pixels across than this, or with fewer nodes that have detail.
+SMALL_SIZE, FEW_NODES = 90.0, 60.0
 # Share of the smaller of two objects beyond which they are one.
 OVERLAP = 0.5
-# A rigid fit must find this share of the example's detail unchanged. It is taken if that is this much of what the
-# elastic fit found, or if it scores higher.
-COPY_LEAST, COPY_SHARE = 0.15, 0.8
+# In a level's pixels: a copy's vectors count only from this far inside its box, since they see what lies around it.
+RIM = 3.0
 
 
 class Fitter:
-    """A fit goes through `start`, `advance` and `finish`, so that poor ones can be dropped early."""
+    """Fits in `STAGES`, so that poor fits can be dropped early. A copy is `flat`: it is seen anew, but hardly bends."""
 
-    def __init__(self, bunch: Bunch) -> None:
-        self._extent = bunch.extent
-        self._marked = bunch.marked
-        self.prior = Prior(bunch.extent, [member.deformation.field for member in bunch.members])
-        self._size = bunch.size
+    def __init__(self, bunch: Bunch, flat: bool = False) -> None:
+        self._extent, self._size, self._flat = bunch.extent, bunch.size, flat
+        self.prior = Prior(bunch.extent, [member.deformation.field for member in bunch.members], flat)
         self.stack = LOCATING.on(*(member.crop.view.scene for member in bunch.members))
         self.levels = [Level(detail, self.stack, self.prior, bunch.extent) for detail in DETAILS[: _usable(bunch.size)]]
         for level in self.levels:
+            inner = tuple(side - min(2 * RIM * flat / level.detail.resolution, side / 3) for side in bunch.extent)
             lattices = [level.lattice(member.crop.view.scene, member.deformation) for member in bunch.members]
-            level.learn(lattices, [member.coverage(level.samples, bunch.extent) for member in bunch.members])
+            level.learn(lattices, [member.coverage(level.samples, inner) for member in bunch.members])
         self.graph = WeightedGrid(self.levels[0].grid, self.levels[0].nodes.weights)
 
     def start(self, scene: Scene, pose: np.ndarray) -> Fit:
-        """The fit at the coarsest level."""
-        return self._fit(scene, self.prior, Deformation.rigid(pose), self.levels[:1], self.levels[:1])
+        """The first stage."""
+        return self._fit(scene, Deformation.rigid(pose), 0, STAGES[0])
 
-    def advance(self, scene: Scene, fit: Fit) -> Fit:
-        """From `start` to the second level, where rivals can be told apart."""
-        levels = self.levels[: _usable(fit.deformation.size)]
-        return self._fit(scene, self.prior, fit.deformation, levels[1:2], levels[:2])
+    def advance(self, scene: Scene, fit: Fit, stage: int) -> Fit:
+        """From the stage before."""
+        usable = _usable(fit.deformation.size)
+        return self._fit(scene, fit.deformation, min(STAGES[stage - 1], usable), min(STAGES[stage], usable))
 
-    def finish(self, scene: Scene, fit: Fit) -> Fit:
-        """From `advance` to the finest level. With nothing marked the pose is the answer, and gets a closer look."""
-        levels = self.levels[: _usable(fit.deformation.size)]
-        fit = self._fit(scene, self.prior, fit.deformation, levels[2:], levels)
-        return fit if self._marked else self._straighten(scene, fit)
-
-    def _straighten(self, scene: Scene, fit: Fit) -> Fit:
-        """A rigid fit instead, if the object is a mere copy. Clutter around it would bend the rim and bias the pose."""
-        levels, rigid = self.levels[: len(fit.sums)], self.prior.rigid()
-        exact, grid = _exactness(levels[-1].inner * fit.sums[-1]), levels[-1].grid
-        places = grid.nodes(fit.deformation)
-        from_fit = fit_similarity(grid.points.reshape(-1, 2), places, weights=exact.ravel() + 1e-9)
-        starts = [
-            self._fit(scene, rigid, Deformation.rigid(fit.deformation.pose), levels[:2], levels[:2]),
-            self._fit(scene, rigid, Deformation.rigid(from_fit), levels[:2][-1:], levels[:2]),
-        ]
-        start = max(starts, key=lambda start: start.score)
-        if start.margin < 0:
-            return fit
-        copy = self._fit(scene, rigid, start.deformation, [*levels[-2:], levels[-1]], levels)
-        unchanged = _exactness(copy.sums[-1]).sum()
-        if unchanged < COPY_LEAST or (unchanged < COPY_SHARE * exact.sum() and copy.score < fit.score):
-            return fit
-        return replace(copy, score=max(copy.score, fit.score), margin=max(copy.margin, fit.margin))
+    def complete(self, scene: Scene, started: Fit) -> Fit:
+        return self.advance(scene, self.advance(scene, started, 1), 2)
 
     def distance(self, fit: Fit, other: Fit) -> float:
         """Between two fits' nodes, on average and in the object's sizes."""
         return float(np.hypot(*(fit.nodes - other.nodes).T) @ self.graph.weights) / max(fit.deformation.size, 1)
 
     def overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
-        """Whether most of the smaller object's box lies in the larger one's. A turned box counts by its spread."""
-        inner, outer = sorted((pose, other), key=_size)
-        (a, b, x), (c, d, y) = outer[:2].tolist()
-        (p, q, inner_x), (r, s, inner_y) = inner[:2].tolist()
-        share, determinant, (width, height) = 1.0, a * d - b * c or 1e-12, self._extent
-        for (u, v), side in zip(((d, -b), (-c, a)), self._extent, strict=True):
-            span = math.hypot((u * p + v * r) * width, (u * q + v * s) * height) / abs(determinant) + 1e-12
-            offset = abs((u * (inner_x - x) + v * (inner_y - y)) / determinant)
-            share *= max(min(span, side, (span + side) / 2 - offset), 0) / min(span, side)
-        return share > OVERLAP
-
-    def lead(self, fit: Fit, other: Fit) -> float:
-        """By how much a fit scores above another, on the levels that both have been scored on."""
-        return float(np.mean([mine - its for mine, its in zip(fit.likenesses, other.likenesses, strict=False)]))
+        """Whether most of the smaller object's box lies in the larger one's."""
+        return _overlap(pose, other, *self._extent) > OVERLAP
 
     def likeness_at(self, fit: Fit, points: np.ndarray) -> np.ndarray:
         """Up to 1: how alike example and picture are around each of N×2 frame points."""
@@ -110,30 +72,38 @@ class Fitter:
         nearest = np.rint((np.nan_to_num(points) - (grid.xs[0], grid.ys[0])) / grid.spacing).astype(int)
         return local[nearest[:, 1].clip(0, len(grid.ys) - 1), nearest[:, 0].clip(0, len(grid.xs) - 1)]
 
-    def _fit(
-        self,
-        scene: Scene,
-        prior: Prior,
-        deformation: Deformation,
-        moving: Sequence[Level],
-        scoring: Sequence[Level],
-    ) -> Fit:
-        for level in moving:
-            deformation = level.improve(scene, prior, deformation)
-        sums = tuple(level.agreement(scene, deformation) for level in scoring)
-        if prior.is_rigid:
-            sums = tuple(level.inner * one for level, one in zip(scoring, sums, strict=True))
-        likenesses = tuple(map(Level.likeness, scoring, sums))
-        score = sum(likenesses) / len(sums)
-        chance = sum(level.detail.chance for level in scoring) / len(sums)
-        energies = sums[0][1].sum(axis=0)
-        chance += FEW_COST * math.log(max(FEW_NODES * float((energies**2).sum() / (energies.sum() ** 2 + 1e-12)), 1))
-        chance += SMALL_COST * math.log(SMALL_SIZE / max(min(deformation.size, self._size, SMALL_SIZE), 1))
-        return self.graph.fit(deformation, score, likenesses=likenesses, sums=sums, margin=score - chance)
-
-
-def _size(pose: np.ndarray) -> float:
-    return size_and_angle(pose)[0]
+    def _fit(self, scene: Scene, deformation: Deformation, first: int, end: int) -> Fit:
+        levels = self.levels[:end]
+        for level in levels[first:]:
+            deformation = level.improve(scene, self.prior, deformation)
+        sums = [level.agreement(scene, deformation) for level in levels]
+        if self._flat:  # what the picture's edge cuts off speaks neither for a copy nor against it
+            sums = [
+                one * on_picture(*level.grid.places(deformation), scene.shape)
+                for one, level in zip(sums, levels, strict=True)
+            ]
+        likenesses = tuple(map(Level.likeness, levels, sums))
+        fit = self.graph.fit(deformation, sum(likenesses) / len(levels), likenesses=likenesses, sums=tuple(sums))
+        energies = sums[0][1].sum(axis=0).ravel()
+        fit.measurements.update(
+            score=fit.score - sum(level.detail.chance for level in levels) / len(levels),
+            small=math.log(SMALL_SIZE / max(min(deformation.size, self._size, SMALL_SIZE), 1)),
+            plain=math.log(max(FEW_NODES * float(energies @ energies + 1e-9) / (float(energies.sum()) ** 2 + 1e-9), 1)),
+            stretch=fit.stretch,
+            hidden=1 - float(on_picture(*fit.nodes.T, scene.shape) @ self.graph.weights),
+        )
+        if self._flat:
+            fit.measurements["worst"] = float(local_misses(sums[-1]).max())
+            from .levels import blur, BINOMIAL  # EXPLORE
+            for n, one in (("a", sums[-1]), ("b", sums[max(len(sums) - 2, 0)]), ("c", sums[min(1, len(sums) - 1)])):
+                m = local_misses(one); both, mine, theirs = blur(one.sum(axis=1), BINOMIAL, 1)
+                L = (mine + theirs).ravel(); unit = L.sum() / (L @ L + 1e-12)
+                typ = float(m.ravel() @ L / (L.sum() + 1e-9))
+                fit.measurements.update({n + "max": float(m.max()), n + "mean": typ, n + "med": float(np.median(m[(mine + theirs) > 0.3 / unit])) if L.sum() > 0 else 1.0,
+                  n + "missing": float(((mine - both) * 2 * unit).max()), n + "extra": float(((theirs - both) * 2 * unit).max()),
+                  n + "cos": float(((1 - both / np.sqrt(mine * theirs + 1e-12)) * np.minimum(np.maximum(mine, theirs) * 2 * unit, 1)).max())})
+            fit.measurements.update(fine=likenesses[-1], raw=fit.score, code=float((deformation.code[:512] ** 2).sum()) if deformation.code is not None else 0.0)
+        return fit
 
 
 def _usable(size: float) -> int:
@@ -141,7 +111,18 @@ def _usable(size: float) -> int:
     return max(1, sum(detail.resolution <= MAGNIFICATION * size for detail in DETAILS))
 
 
-def _exactness(agreement: np.ndarray) -> np.ndarray:
-    """Each node's share of the example's detail, counted as far as the picture has the very same there."""
-    sums = agreement.sum(axis=1)
-    return np.maximum(cosine(sums), 0) ** 8 * sums[1] / (sums[1].sum() + 1e-12)
+@kernel
+def _overlap(pose: np.ndarray, other: np.ndarray, width: float, height: float) -> float:
+    """The share of the smaller box that lies in the larger. A turned box counts by its spread."""
+    inner, outer = pose, other
+    if abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]) > abs(
+        other[0, 0] * other[1, 1] - other[0, 1] * other[1, 0]
+    ):
+        inner, outer = other, pose
+    share, determinant = 1.0, abs(outer[0, 0] * outer[1, 1] - outer[0, 1] * outer[1, 0]) + 1e-12
+    for u, v, side in ((outer[1, 1], -outer[0, 1], width), (-outer[1, 0], outer[0, 0], height)):
+        across, down = u * inner[0, 0] + v * inner[1, 0], u * inner[0, 1] + v * inner[1, 1]
+        span = math.hypot(across * width, down * height) / determinant + 1e-12
+        offset = abs(u * (inner[0, 2] - outer[0, 2]) + v * (inner[1, 2] - outer[1, 2])) / determinant
+        share *= max(min(span, side, (span + side) / 2 - offset), 0) / min(span, side)
+    return share

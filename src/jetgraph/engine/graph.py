@@ -1,24 +1,35 @@
-"""A bunch graph: examples in one frame, what finds them, and what a fit carries into a picture."""
+"""A bunch graph that answers one question: examples in one frame, what finds them, and what a fit carries over."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from ..results import Match
+from ..results import RELIABLE, Match
 from ..runtime.parallel import parallel_map
 from ..shapes import fit_similarity, mean_of_known
 from ..warp import Warp, transform_points
 from .bunch import WARP_STEPS, Bunch, Member, shares_marks
 from .crop import Crop
-from .decision import Detection
-from .deformation import Grid, WarpLattice
+from .decision import probability
+from .deformation import Deformation, Grid, WarpLattice
+from .features import SEARCHING
 from .fit import Fit
+from .fitting import Fitter
 from .landmarks import LandmarkRefiner
-from .matcher import Matcher
-from .scene import Scene, on_picture
+from .matcher import FOUND, Detection, Matching
+from .ranges import SIZE_STEP, Plan, Range
+from .scene import Scene, View, on_picture
+from .search import PoseSearch
+from .symmetry import mirror_twins
 
+# The mean of more examples than this is no better a template.
+MAX_VIEWS = 12
+MAX_INSTANCES = 1000
+# Of two specimens, neither is a confident answer: this share of the reliability is left if the second is confident.
+BESIDE_ANOTHER = 0.4
 # Nodes across the object in the graph that a match shows.
 SHOWN_NODES = 12
 # Numbers in each half of a match's appearance, and what makes differences in shape count as much as those in look.
@@ -26,60 +37,96 @@ SKETCH, SHAPE_WEIGHT = 32, 10.0
 
 
 class BunchGraph:
-    def __init__(self, crops: Sequence[Crop], twins: Sequence[Crop] = ()) -> None:
-        """`twins` add their shapes and jets, but get no warps."""
-        self._bunch = bunch = _gather([*crops, *twins])
-        self.members = bunch.members[: len(crops)]
-        self.matcher = Matcher(bunch)
-        prior = self.matcher.fitter.prior
-        self._refiner = refiner = LandmarkRefiner(self.matcher.fitter.stack, prior, bunch)
-        self._warps = []
-        for member in self.members:
-            lattice = WarpLattice(member.crop.view, member.crop.to_example, member.crop.box, WARP_STEPS)
-            self._warps.append((lattice, refiner.carrier(bunch.to_frame(member, lattice.points))))
+    """If `alike`, it finds any of the examples' kind; otherwise this very thing."""
+
+    def __init__(self, crops: Sequence[Crop], alike: bool = True, twins: bool = True) -> None:
+        self.question = "alike" if alike else "same"
+        crops = fill_gaps([crop.outlined() for crop in crops] if alike else crops)
+        self._bunch = bunch = _gather([*crops, *(mirror_twins(crops) if alike and twins else ())])
+        self._members = bunch.members[: len(crops)]  # twins add their shapes and vectors, but get no warps
+        self._fitter = Fitter(bunch, flat=not alike)
+        prior, some = self._fitter.prior, bunch.members[:: math.ceil(len(bunch.members) / MAX_VIEWS)]
+        self._poses = PoseSearch([member.upright(prior, bunch.extent) for member in some], SEARCHING)
+        self._refiner = refiner = LandmarkRefiner(self._fitter.stack, prior, bunch)
+        lattices = [WarpLattice(crop.view, crop.to_example, crop.box, WARP_STEPS) for crop in crops]
+        self._warps = [
+            (lattice, refiner.carrier(bunch.to_frame(member, lattice.points)))
+            for lattice, member in zip(lattices, self._members, strict=True)
+        ]
         self._landmarks = refiner.carrier(bunch.marks)
-        self._curves = [refiner.carrier(curve) for curve in _mean_curves(bunch, self.members)]
+        self._curves = [refiner.carrier(curve) for curve in _mean_curves(bunch, self._members)]
         rows, columns = (max(2, round(side * SHOWN_NODES)) for side in bunch.extent[::-1])
         self._grid = Grid(prior, (rows, columns), 1 / SHOWN_NODES)
-        self._hidden = np.where(self.members[0].coverage(self._grid, bunch.extent) < 0.05, np.nan, 0)[..., None]
+        self._hidden = np.where(self._members[0].coverage(self._grid, bunch.extent) < 0.05, np.nan, 0)[..., None]
+
+    def match(self, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> Match:
+        best, *others = self._matching(scene, scale, angle, mirror).detections(every=False)
+        second = max((probability(self.question, other.measurements) for other in others if other.found), default=0)
+        share = float(np.interp(second, (FOUND["alike"], RELIABLE), (1, BESIDE_ANOTHER)))
+        match = self._described(scene, best, share)
+        look_alikes = sum(detection.is_look_alike for detection in (best, *others))
+        return replace(match, look_alikes=look_alikes, measurements={**match.measurements, "second": second})
+
+    def find_all(self, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> list[Match]:
+        """What is found, by score, and then its look-alikes, which are not."""
+        detections = self._matching(scene, scale, angle, mirror).detections(every=True)
+        detections = sorted(
+            (one for one in detections if one.found or one.is_look_alike),
+            key=lambda one: (not one.found, -one.fit.score),
+        )
+        return [self._described(scene, detection) for detection in detections[:MAX_INSTANCES]]
 
     def refine(self, scene: Scene, start: Warp) -> Match:
         """The match near a rough warp from the first example."""
-        nodes = start(self._grid.nodes(self.members[0].in_example))
-        pose = fit_similarity(self._grid.points.reshape(-1, 2), nodes)
-        return self.describe(scene, self.matcher.refine(scene, pose))
+        pose = fit_similarity(self._grid.points.reshape(-1, 2), start(self._grid.nodes(self._members[0].in_example)))
+        return self._described(scene, self._matching(scene).near(pose))
 
-    def describe(self, scene: Scene, detection: Detection) -> Match:
-        fit = detection.fit
-        shifts, variances = self._refiner.shifts(scene, fit.deformation)
-        warps = tuple(lattice.warp(places(fit.deformation, shifts)) for lattice, places in self._warps)
-        landmarks = self._landmarks(fit.deformation, shifts)
-        sure = _sureness(self.matcher.fitter.likeness_at(fit, self._bunch.marks), variances)
+    def place(self, view: View) -> Deformation:
+        """Where the frame lies on another example, which may be turned, but has about its box's place and size."""
+        scale = view.size / self._members[0].in_example.size
+        matching = self._matching(view.scene, (scale / SIZE_STEP, scale * SIZE_STEP))
+        detections = (matching.near(view.pose), *matching.detections(every=False))
+        found = [one for one in detections if one.found and self._fitter.overlap(one.fit.affine, view.pose)]
+        best = max(found, key=lambda one: probability(self.question, one.measurements), default=None)
+        return best.fit.deformation if best else Deformation.rigid(view.pose)
+
+    def _matching(
+        self, scene: Scene, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
+    ) -> Matching:
+        sizes = [(one.in_example.size, one.in_example.size / one.crop.picture_size) for one in self._members]
+        both_hands = any(np.linalg.det(one.deformation.pose) < 0 for one in self._members)  # as of left and right wings
+        plan = Plan.of(sizes, scene.shape, scale, angle, mirror or both_hands)
+        return Matching(self._fitter, self._poses, self.question, scene, plan)
+
+    def _described(self, scene: Scene, detection: Detection, share: float = 1.0) -> Match:
+        fit, deformation = detection.fit, detection.fit.deformation
+        reliability = share * min(probability(self.question, detection.measurements), 1 if detection.found else 0.49)
+        shifts, variances = self._refiner.shifts(scene, deformation)
+        warps = tuple(lattice.warp(places(deformation, shifts)) for lattice, places in self._warps)
+        landmarks = self._landmarks(deformation, shifts)
+        sure = _sureness(self._fitter.likeness_at(fit, self._bunch.marks), variances)
         return Match(
             detection.found,
-            detection.fit.score,
-            detection.reliability,
+            fit.score,
+            reliability,
             warps[0],
-            self.members[0].crop.box,
-            grid=np.moveaxis(self._grid.places(fit.deformation), 0, -1) + self._hidden,
+            self._members[0].crop.box,
+            grid=np.moveaxis(self._grid.places(deformation), 0, -1) + self._hidden,
             landmarks=landmarks,
-            confidence=np.where(on_picture(*landmarks.T, scene.shape), detection.reliability * sure, 0),
-            curves=tuple(curve(fit.deformation, shifts) for curve in self._curves),
+            confidence=np.where(on_picture(*landmarks.T, scene.shape), reliability * sure, 0),
+            curves=tuple(curve(deformation, shifts) for curve in self._curves),
             warps=warps,
             appearance=self._appearance(scene, fit),
+            measurements=detection.measurements,
         )
 
     def _appearance(self, scene: Scene, fit: Fit) -> np.ndarray:
-        """The nodes' departures from the mean shape and the mean jets, each folded into a few numbers."""
-        fitter = self.matcher.fitter
-        upright = np.linalg.inv(fit_similarity(fitter.graph.points, fit.nodes, weights=fitter.graph.weights))
-        shape = (transform_points(upright, fit.nodes) - fitter.graph.points) * np.sqrt(fitter.graph.weights)[:, None]
-        return np.concatenate(
-            [
-                SHAPE_WEIGHT * _sketch(shape),
-                _sketch(fitter.levels[0].nodes.departure(fitter.levels[0].lattice(scene, fit.deformation))),
-            ]
-        )
+        """The nodes' departures from the mean shape and the mean vectors, each folded into a few numbers."""
+        graph, level = self._fitter.graph, self._fitter.levels[0]
+        upright = np.linalg.inv(fit_similarity(graph.points, fit.nodes, weights=graph.weights))
+        shape = (transform_points(upright, fit.nodes) - graph.points) * np.sqrt(graph.weights)[:, None]
+        look = level.nodes.departure(level.lattice(scene, fit.deformation))
+        return np.concatenate([SHAPE_WEIGHT * _sketch(shape), _sketch(look)])
 
 
 def _sureness(likeness: np.ndarray, variances: np.ndarray) -> np.ndarray:
@@ -108,7 +155,7 @@ def fill_gaps(crops: Sequence[Crop]) -> list[Crop]:
         for n, crop in enumerate(filled):
             if not (gaps[n].any() and shares_marks(donor, crop) and (gaps[n] & offered).any()):
                 continue
-            graph, scene = graph or BunchGraph([donor]), crop.view.scene
+            graph, scene = graph or BunchGraph([donor], twins=False), crop.view.scene
             rough = Warp(np.linalg.inv(crop.to_example) @ fit_similarity(donor.points, crop.points))
             match = graph.refine(scene, rough)
             if match.found:
@@ -124,8 +171,8 @@ def _gather(crops: Sequence[Crop]) -> Bunch:
     core = Bunch.of(marked)
     if len(marked) == len(crops):
         return core
-    matcher, placed = Matcher(core), dict(zip(marked, core.members, strict=True))
-    members = parallel_map(lambda crop: placed.get(crop) or Member(crop, matcher.place(crop.view)), crops)
+    graph, placed = BunchGraph(marked, twins=False), dict(zip(marked, core.members, strict=True))
+    members = parallel_map(lambda crop: placed.get(crop) or Member(crop, graph.place(crop.view)), crops)
     marks = [core.to_frame(member, member.crop.points) for member in members if len(member.crop.points)]
     return replace(core, members=tuple(members), marks=mean_of_known(np.array(marks)) if marks else core.marks)
 

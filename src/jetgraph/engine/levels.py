@@ -15,8 +15,6 @@ from .scene import Patch, Scene, patch_side
 
 # A shift's odds grow by a factor e for each 1 / SHARPNESS of similarity.
 SHARPNESS = 8.0
-# Nodes on this rim of the box see what lies around the object. A rigid fit does without them if this share is left.
-RIM, MIN_INNER = 0.1, 0.3
 
 
 @dataclass(frozen=True)
@@ -59,15 +57,10 @@ class Level:
             )
             for margin in (stack.radius, stack.radius + detail.reach)
         )
-        self._inner = (np.array(extent) / 2 - abs(self.grid.points) > np.minimum(RIM, np.array(extent) / 4)).all(
-            axis=-1
-        )
 
     def learn(self, lattices: list[np.ndarray], coverages: list[np.ndarray]) -> None:
         """Take each example's `lattice`, and what each of its `samples` counts for."""
         self.nodes = Nodes(np.array(lattices)[:, :-1], np.array(coverages), self._count)
-        enough = self.nodes.weights[self._inner].sum() > MIN_INNER * self.nodes.weights.sum()
-        self.inner = (self._inner | ~enough).astype(np.float32)
 
     def lattice(self, scene: Scene, deformation: Deformation, wide: bool = False) -> np.ndarray:
         """At the `samples`, or `wide`: at every pixel that a node may move to."""
@@ -81,8 +74,6 @@ class Level:
         for _ in range(detail.rounds):
             lattice = self.lattice(scene, deformation, wide=True)
             volume = self.nodes.similarities(lattice, detail.spacing, detail.reach)
-            if prior.is_rigid:
-                volume *= self.inner[..., None, None]
             odds = np.exp(_pooled(volume.reshape(*self.grid.shape, -1), SHARPNESS)).reshape(volume.shape)
             code = prior.rest() if deformation.code is None else deformation.code
             code = prior.improve(code, self.grid.terms, odds, 1 / detail.resolution, detail.weight, detail.blurs)
@@ -101,6 +92,13 @@ class Level:
 def local_likeness(sums: np.ndarray) -> np.ndarray:
     """(rows, columns): the cosine over each node and its neighbours, from a level's `agreement`."""
     return cosine(blur(sums.sum(axis=1), BINOMIAL, 1))
+
+
+def local_misses(sums: np.ndarray) -> np.ndarray:
+    """Likewise, the squared difference there, as a share of the squared lengths in the graph's more detailed places."""
+    both, mine, theirs = blur(sums.sum(axis=1), BINOMIAL, 1)
+    lengths = (mine + theirs).ravel()
+    return (mine + theirs - 2 * both) * (lengths.sum() / (lengths @ lengths + 1e-12))
 
 
 def cosine(sums: np.ndarray) -> np.ndarray:

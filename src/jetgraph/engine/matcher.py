@@ -1,176 +1,199 @@
-"""Which poses are tried, and which of them are fitted to the end."""
+"""Which poses are tried in a picture, which of them are fitted to the end, and what becomes of each place.
+
+Constants are margins: by how much a fit's score is above the one at which it counts as found.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..warp import size_and_angle
-from .bunch import Bunch
-from .decision import CONFIDENT, SETTLED, WIDENING_COST, Detection, judge, single, standing
-from .deformation import Deformation
-from .features import SEARCHING
+from . import decision
 from .fit import Fit
 from .fitting import Fitter
-from .ranges import ANGLE_STEP, SIZE_STEP, WIDE_ANGLE, Plan, SearchRange
-from .scene import Scene, View
+from .ranges import ANGLE_STEP, WIDE_ANGLE, Plan, SearchRange
+from .scene import Scene
 from .search import Peak, PoseSearch
 
+# The probability from which a fit counts as found.
+FOUND = {"alike": 0.25, "same": 0.5}
+# Clutter seldom gets this far, so the search need not go on. And from here on a fit is confident.
+SETTLED, CONFIDENT = 0.06, 0.1
 # Rough poses that one search yields.
 PEAKS = 10
-# The mean of more examples than this is no better a template.
-MAX_VIEWS = 12
 # The share of the best peak's score that another needs to be tried, by the leader's margin: (from, to) of each. The
 # best peak elsewhere needs less, since it may be a second specimen.
 PEAK_SHARES = (0.15, 0.3), (0.4, 0.85)
 SECOND_SHARE = 0.5
-# How many fits go on to the second level and to the end, and how far behind the leader they may be.
-ADVANCING, ADVANCING_LAG = 4, 0.15
-FINISHING, FINISHING_LAG = 3, 0.05
-# Fits whose nodes lie this near on average, in the object's sizes, would end as one.
-SAME = 0.03
+# For the second stage and the last: how many fits go on to it, and how far behind the leader they may be.
+SURVIVORS = (4, 0.15), (3, 0.05)
+# Fits whose nodes lie this near on average, in the object's sizes, would end as one; this far, they are two answers.
+SAME, DIFFERENT = 0.03, 0.15
 # Poses at other angles or mirrored that are tried against a match: how many, with what share of the best one's score,
-# and within what factor of its size.
-RIVALS, RIVAL_SHARE, RIVAL_SIZES = 3, 0.7, 1.28
+# and within what factor of its size. A weak match may be a part of an object that is larger by the last factor.
+RIVALS, RIVAL_SHARE, RIVAL_SIZES, PART_OF_WHOLE = 3, 0.7, 1.28, 2.5
+# How far a rival may be behind to go on to the second stage and the last. It is of no concern from the first on.
+RIVAL_LAGS = 0.05, 0.02
 # No turned or mirrored object reaches this margin unless the example is all but symmetric.
 BEYOND_DOUBT = 0.33
-# A weak match may be a part of an object this much larger.
-PART_OF_WHOLE = 2.5
-# How far a rival may be behind after the first level and after the second.
-RIVAL_LAGS = 0.05, 0.02
-# `find_all` stops after this many places in a row that hold nothing, and at this many instances.
-PATIENCE = 10
-MAX_INSTANCES = 1000
+# The search for further instances stops after this many places in a row that hold nothing, and at this many places.
+PATIENCE, MAX_PLACES = 10, 4000
 
 
-class Matcher:
-    def __init__(self, bunch: Bunch) -> None:
-        self.fitter = Fitter(bunch)
-        members = bunch.members[:: math.ceil(len(bunch.members) / MAX_VIEWS)]
-        self._poses = PoseSearch([member.upright(self.fitter.prior, bunch.extent) for member in members], SEARCHING)
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """The best fit at one place."""
 
-    def attempts(self, scene: Scene, plan: Plan) -> Iterator[Detection]:
-        """The best match after each search of the plan, until one convinces."""
-        return (single(judge(self.fitter, fits, plan)) for fits in self._search(scene, plan))
+    fit: Fit
+    measurements: decision.Measurements
+    found: bool
+    is_look_alike: bool = False
+    """Of the example's kind, but not the thing itself that was asked for."""
 
-    def find_all(self, scene: Scene, plan: Plan) -> list[Detection]:
-        *_, fits = self._search(scene, plan)
-        best = judge(self.fitter, fits, plan)[0]
-        if not best.found:
-            return []
-        search = next((search for search in plan.searches if search.holds(*best.fit.pose)), plan.searches[-1])
-        count, tried = 4 * PEAKS, 0
-        while True:
-            peaks = self._poses.peaks(scene, search, count)
-            if self._collect(scene, peaks[tried:], fits) or len(peaks) < count or count > 8 * MAX_INSTANCES:
+
+class Matching:
+    """One graph in one picture."""
+
+    def __init__(self, fitter: Fitter, poses: PoseSearch, question: str, scene: Scene, plan: Plan) -> None:
+        self._fitter, self._poses, self._question, self._scene, self._plan = fitter, poses, question, scene, plan
+        self._fits: list[Fit] = []
+
+    def detections(self, every: bool) -> list[Detection]:
+        """One for each place, best first. The ranges are searched in turn, until something convinces."""
+        for search in self._plan.searches:
+            self._fits += self._best_fits(self._poses.peaks(self._scene, search, PEAKS))
+            leader = max(self._fits, key=self._margin)
+            if self._margin(leader) <= 0 < self._promise(leader):  # the thing itself may be behind its look-alikes
+                self._collect(search, until_found=True)
+                leader = max(self._fits, key=self._margin)
+            if self._margin(leader) > 0:
+                self._fits += self._rivals(leader)
+            if any(self._margin(fit) > SETTLED and self._plan.allows(*fit.pose) for fit in self._fits):
                 break
-            count, tried = 4 * count, count
-        instances = [detection for detection in judge(self.fitter, fits, plan) if detection.found]
-        return sorted(instances, key=lambda detection: -detection.fit.score)
+        detections = self._judged()
+        if not (every and detections[0].found):
+            return detections
+        self._collect(next((one for one in self._plan.searches if one.holds(*detections[0].fit.pose)), search))
+        return self._judged()
 
-    def refine(self, scene: Scene, pose: np.ndarray) -> Detection:
-        fit = self._complete(scene, self.fitter.start(scene, pose))
-        return Detection.of(fit, fit.margin)
+    def near(self, pose: np.ndarray) -> Detection:
+        """The fit from one pose."""
+        fit = self._fitter.complete(self._scene, self._fitter.start(self._scene, pose))
+        return Detection(fit, fit.measurements, self._margin(fit) > 0)
 
-    def place(self, view: View) -> Deformation:
-        """Where the frame lies on another example, which may be turned, but has about its box's place and size."""
-        search = SearchRange(((view.size / SIZE_STEP, view.size * SIZE_STEP),), WIDE_ANGLE)
-        peaks = [
-            peak for peak in self._poses.peaks(view.scene, search, PEAKS) if self.fitter.overlap(peak.pose, view.pose)
-        ]
-        upright = self._complete(view.scene, self.fitter.start(view.scene, view.pose))
-        turned = max(self._contest(view.scene, peaks) if peaks else [upright], key=lambda fit: fit.margin)
-        if turned.margin > max(upright.margin + WIDENING_COST, SETTLED):
-            return turned.deformation
-        return upright.deformation if upright.margin > -SETTLED else Deformation.rigid(view.pose)
+    def _start(self, peak: Peak) -> Fit:
+        return self._placed(self._fitter.start(self._scene, peak.pose))
 
-    def _search(self, scene: Scene, plan: Plan) -> Iterator[list[Fit]]:
-        """Finished fits from the first range, their rivals, and wider ranges for as long as nothing convinces."""
-        fits: list[Fit] = []
-        for search in plan.searches:
-            fits += self._contest(scene, self._poses.peaks(scene, search, PEAKS))
-            leader = max(fits, key=lambda fit: standing(fit, plan))
-            if leader.margin > 0:
-                fits += self._rivals(scene, leader, fits)
-            yield fits
-            if max(standing(fit, plan) if plan.allows(*fit.pose) else -1 for fit in fits) > SETTLED:
-                break
+    def _advance(self, fits: Iterable[Fit], stage: int) -> list[Fit]:
+        return [self._placed(self._fitter.advance(self._scene, fit, stage)) for fit in fits]
 
-    def _contest(self, scene: Scene, peaks: Sequence[Peak]) -> list[Fit]:
-        fitter = self.fitter
-        fits = [fitter.start(scene, peaks[0].pose)]
+    def _placed(self, fit: Fit) -> Fit:
+        fit.measurements.update(self._plan.surprise(*fit.pose))
+        return fit
+
+    def _margin(self, fit: Fit) -> float:
+        return decision.margin(self._question, fit.measurements, FOUND[self._question])
+
+    def _promise(self, fit: Fit) -> float:
+        """The margin as one of the kind. It does not depend on details, which a rough fit cannot yet be judged by."""
+        return decision.margin("alike", fit.measurements, FOUND["alike"])
+
+    def _best_fits(self, peaks: Sequence[Peak]) -> list[Fit]:
+        fits = [self._start(peaks[0])]
         for peak in peaks[1:]:
-            leader = max(fits, key=lambda fit: fit.margin)
-            share = float(np.interp(leader.margin, *PEAK_SHARES))
-            poses = (peak.pose, *(fit.affine for fit in fits))
-            here, *known = (fitter.overlap(pose, leader.affine) for pose in poses)
-            if not here and all(known):
-                share = min(share, SECOND_SHARE)
-            if peak.score > share * peaks[0].score:
-                fits.append(fitter.start(scene, peak.pose))
-        started = self._leading(fits, ADVANCING, ADVANCING_LAG)
-        advanced = self._leading([fitter.advance(scene, fit) for fit in started], FINISHING, FINISHING_LAG)
-        return [fitter.finish(scene, fit) for fit in advanced]
+            leader = max(fits, key=self._promise)
+            share = float(np.interp(self._promise(leader), *PEAK_SHARES))
+            here, *known = (
+                self._fitter.overlap(pose, leader.affine) for pose in (peak.pose, *(f.affine for f in fits))
+            )
+            if peak.score > (min(share, SECOND_SHARE) if not here and all(known) else share) * peaks[0].score:
+                fits.append(self._start(peak))
+        for stage, (count, lag) in enumerate(SURVIVORS, 1):
+            fits = self._advance(self._leading(fits, count, lag), stage)
+        return fits
 
     def _leading(self, fits: list[Fit], count: int, lag: float) -> list[Fit]:
         """The best distinct fits, and the best one elsewhere if it could be a second specimen."""
-        fits = sorted(fits, key=lambda fit: -fit.margin)
-        kept = fits[:1]
+        kept = (fits := sorted(fits, key=self._promise, reverse=True))[:1]
         for fit in fits[1:]:
-            contends = len(kept) < count and fit.margin > fits[0].margin - lag
-            if contends and all(self.fitter.distance(fit, other) > SAME for other in kept):
+            contends = len(kept) < count and self._promise(fit) > self._promise(fits[0]) - lag
+            if contends and all(self._fitter.distance(fit, other) > SAME for other in kept):
                 kept.append(fit)
         elsewhere = [
-            fit for fit in fits if fit.margin > SETTLED and not self.fitter.overlap(fit.affine, fits[0].affine)
+            f for f in fits if self._promise(f) > SETTLED and not self._fitter.overlap(f.affine, fits[0].affine)
         ]
         return kept + [fit for fit in elsewhere[:1] if fit not in kept]
 
-    def _rivals(self, scene: Scene, leader: Fit, known: Sequence[Fit]) -> list[Fit]:
+    def _rivals(self, leader: Fit) -> list[Fit]:
         """Objects of the leader's size at any angle or mirrored: what it may be mistaken for, or a second specimen."""
-        size = leader.pose[0]
-        if leader.margin > BEYOND_DOUBT and size**2 > math.prod(scene.shape) / 2:  # and no room for a second one
+        size, margin = leader.pose[0], self._margin(leader)
+        if margin > BEYOND_DOUBT and size**2 > math.prod(self._scene.shape) / 2:  # and no room for a second one
             return []
-        largest = size * (RIVAL_SIZES if leader.margin > CONFIDENT else PART_OF_WHOLE)
-        search = SearchRange(((size / RIVAL_SIZES, largest),), WIDE_ANGLE, mirror=True, quick_below=math.inf)
-        peaks = self._poses.peaks(scene, search, 2 * RIVALS)
-        novel = [
-            peak
-            for peak in peaks
-            if peak.score > RIVAL_SHARE * peaks[0].score and not any(_alike(peak.pose, f.affine) for f in known)
-        ]
+        sizes = size / RIVAL_SIZES, size * (RIVAL_SIZES if margin > CONFIDENT else PART_OF_WHOLE)
+        peaks = self._poses.peaks(self._scene, SearchRange((sizes,), WIDE_ANGLE, True, math.inf), 2 * RIVALS)
+        novel = [one for one in peaks if one.score > RIVAL_SHARE * peaks[0].score and not self._is_tried(one.pose)]
 
         def threatens(fit: Fit, lag: float) -> bool:
-            if self.fitter.overlap(fit.affine, leader.affine):
-                return self.fitter.lead(fit, leader) > -lag
-            return fit.margin > SETTLED - lag
+            if self._fitter.overlap(fit.affine, leader.affine):
+                return sum(fit.likenesses) - sum(leader.likenesses[: len(fit.likenesses)]) > -lag * len(fit.likenesses)
+            return self._promise(fit) > SETTLED - lag
 
-        started = (self.fitter.start(scene, peak.pose) for peak in novel[:RIVALS])
-        advanced = (self.fitter.advance(scene, fit) for fit in started if threatens(fit, RIVAL_LAGS[0]))
-        return [self.fitter.finish(scene, fit) for fit in advanced if threatens(fit, RIVAL_LAGS[1])]
+        fits = list(map(self._start, novel[:RIVALS]))
+        for stage, lag in enumerate(RIVAL_LAGS, 1):
+            fits = self._advance([fit for fit in fits if threatens(fit, lag)], stage)
+        return fits
 
-    def _collect(self, scene: Scene, peaks: Sequence[Peak], fits: list[Fit]) -> bool:
-        """Add the fits at these peaks that are above chance. True once the peaks have stopped yielding any."""
-        misses = 0
-        for peak in peaks:
-            if any(fit.margin > CONFIDENT and self.fitter.overlap(peak.pose, fit.affine) for fit in fits):
+    def _collect(self, search: SearchRange, until_found: bool = False) -> None:
+        """Go down a search's peaks for as long as they yield fits of the example's kind."""
+        count, tried, misses = 4 * PEAKS, 0, 0
+        taken = [fit.affine for fit in self._fits if self._margin(fit) > CONFIDENT]
+        while tried < count <= 4 * MAX_PLACES:
+            peaks = self._poses.peaks(self._scene, search, count)
+            for peak in peaks[tried:]:
+                if self._is_tried(peak.pose) or any(self._fitter.overlap(peak.pose, pose) for pose in taken):
+                    continue
+                fit = self._start(peak)
+                if self._promise(fit) > -RIVAL_LAGS[0]:
+                    self._fits.append(fit := self._placed(self._fitter.complete(self._scene, fit)))
+                    taken += [fit.affine] * (self._margin(fit) > CONFIDENT)
+                misses = 0 if self._promise(fit) > SETTLED else misses + 1
+                if misses == PATIENCE or len(self._fits) >= MAX_PLACES or (until_found and taken):
+                    return
+            count, tried = 4 * count * (len(peaks) == count), count
+
+    def _is_tried(self, pose: np.ndarray) -> bool:
+        """Whether a fit from this pose would end at one that is known."""
+        size, angle, mirrored = size_and_angle(pose)
+        return any(
+            math.dist(pose[:2, 2], fit.affine[:2, 2]) < size / 4
+            and abs((angle - fit.pose[1] + 180) % 360 - 180) < 2 * ANGLE_STEP
+            and mirrored == fit.pose[2]
+            and abs(math.log(size / fit.pose[0])) < math.log(RIVAL_SIZES)
+            for fit in self._fits
+        )
+
+    def _judged(self) -> list[Detection]:
+        """For each place that has a fit within the plan; without any, for the best guess."""
+        margins = {fit: self._margin(fit) for fit in self._fits}
+        ranked = sorted(margins, key=margins.__getitem__, reverse=True)
+        allowed = dict.fromkeys(fit for fit in ranked if self._plan.allows(*fit.pose) and not fit.is_folded)
+        detections: list[Detection] = []
+        for fit in allowed:
+            if any(self._fitter.overlap(fit.affine, known.fit.affine) for known in detections):
                 continue
-            fit = self.fitter.start(scene, peak.pose)
-            if fit.margin > -FINISHING_LAG and (fit := self._complete(scene, fit)).margin > 0:
-                fits.append(fit)
-            misses = 0 if fit.margin > SETTLED else misses + 1
-            if misses == PATIENCE or len(fits) >= MAX_INSTANCES:
-                return True
-        return False
-
-    def _complete(self, scene: Scene, started: Fit) -> Fit:
-        return self.fitter.finish(scene, self.fitter.advance(scene, started))
-
-
-def _alike(pose: np.ndarray, other: np.ndarray) -> bool:
-    """Whether a fit from one pose would end at the other."""
-    (size, angle, mirrored), (_, other_angle, other_mirrored) = size_and_angle(pose), size_and_angle(other)
-    return (
-        mirrored == other_mirrored
-        and abs((angle - other_angle + 180) % 360 - 180) < 2 * ANGLE_STEP
-        and math.dist(pose[:2, 2], other[:2, 2]) < size / 4
-    )
+            near = (other for other in ranked if self._fitter.overlap(fit.affine, other.affine))
+            others = [other for other in near if self._fitter.distance(fit, other) > DIFFERENT]
+            # An answer that the plan rules out, such as a mirror image, may be what the picture really shows.
+            banned = max((other.score - fit.score for other in others if other not in allowed), default=0)
+            measurements = {**fit.measurements, "ruled_out": max(banned, 0)}
+            found = decision.margin(self._question, measurements, FOUND[self._question]) > 0
+            second = max((margins[other] for other in others if other in allowed), default=-1)
+            measurements["rival"] = min(max(second - margins[fit] + CONFIDENT, 0), CONFIDENT)
+            detections.append(
+                Detection(fit, measurements, found, not found and margins[fit] <= 0 < self._promise(fit) - CONFIDENT)
+            )
+        if not detections:
+            return [Detection(ranked[0], {**ranked[0].measurements, "ruled_out": 1.0}, False)]
+        return sorted(detections, key=lambda detection: not detection.found)

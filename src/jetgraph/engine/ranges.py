@@ -24,6 +24,8 @@ LIKELY_REACH = 1.3
 # A pose counts as inside a range up to this factor and these degrees beyond it: objects that differ in shape have
 # no exact size or angle.
 SIZE_SLACK, ANGLE_SLACK = 1.12, 8.0
+# The log of a change of size that is no surprise, and how much more of one is counted.
+RESCALED = 0.15, 0.5
 
 
 def checked_range(name: str, given: Range, above: float = -math.inf) -> Range:
@@ -108,6 +110,8 @@ class Plan:
     """What is searched first, and then for as long as nothing is found."""
 
     searches: tuple[SearchRange, ...]
+    sizes: tuple[float, ...] = ()
+    """The examples' sizes, in pixels and by their share of the frame, unless the user gave a scale."""
 
     @classmethod
     def of(
@@ -134,7 +138,15 @@ class Plan:
         if scale is None:
             wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
             searches.append(SearchRange((wide,), angle or WIDE_ANGLE, mirror, quick_below=math.inf))
-        return cls(tuple(searches))
+        return cls(tuple(searches), () if scale else tuple(math.sqrt(low * high) for low, high in near))
+
+    def surprise(self, size: float, angle: float, mirrored: bool) -> dict[str, float]:
+        """Measurements: by how much the size differs from any example's, and whether it is outside the first range."""
+        change = min((abs(math.log(size / usual + 1e-9)) for usual in self.sizes), default=0)
+        return {
+            "rescaled": min(max(change - RESCALED[0], 0), RESCALED[1]),
+            "widened": 1.0 - self.searches[0].holds(size, angle, mirrored),
+        }
 
     def allows(self, size: float, angle: float, mirrored: bool) -> bool:
         return any(search.holds(size, angle, mirrored) for search in self.searches)

@@ -23,7 +23,7 @@ STEPS, QUICK_STEPS = 20, 12
 # Patch pixels to a lattice step.
 STRIDE = 2
 # Share of a neighbourhood's mean vector that is removed: long edges are everywhere and would outvote the detail.
-WHITENING = [0.8] * 14
+WHITENING = [0.8] * 4 + [0] * 10
 # Added to a window's energy, as a share of the template's, so that faint windows cannot score high.
 FAINT = 0.1
 # Lattice steps along a tile's side; it bounds the memory that a large picture needs.

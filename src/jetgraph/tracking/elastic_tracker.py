@@ -38,7 +38,7 @@ class Finder(Protocol):
     examples: tuple[Example, ...]
     landmark_names: tuple[str, ...]
 
-    def match(self, picture: Picture, *, angle: Range | None = None) -> Match: ...
+    def match(self, picture: Picture, *, angle: Range | None = None, alike: bool | None = None) -> Match: ...
 
     def refine(self, picture: Picture, start: Warp) -> Match: ...
 
@@ -132,7 +132,7 @@ class ElasticTracker:
 
 def search(model: Finder, pixels: np.ndarray, attempt: int) -> Match:
     """The model's match, for an object that may stay away for many frames."""
-    return model.match(pixels, angle=DEFAULT_ANGLE if attempt % ALL_ANGLES_EVERY else None)
+    return model.match(pixels, angle=DEFAULT_ANGLE if attempt % ALL_ANGLES_EVERY else None, alike=True)
 
 
 def moved(match: Match, motion: np.ndarray) -> Match:
