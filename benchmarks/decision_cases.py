@@ -3,10 +3,11 @@
 Each piece of work returns cases: a match's measurements, and whether it is right.
 """
 
-from functools import cache, partial
+from functools import partial
 from itertools import groupby
 
 import numpy as np
+from PIL import Image
 
 import jetgraph as jg
 
@@ -36,29 +37,46 @@ def _is_placed(match, trial):
     return (warped & truth).sum() > OVERLAP * (warped | truth).sum()
 
 
+def _reduced(picture, truth, factor):
+    """A picture with its points or labels, at a share of its size."""
+    size = np.maximum(np.rint(np.multiply(picture.shape[1::-1], factor)).astype(int), 8)
+    small = np.array(Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS))
+    if truth.dtype.kind == "f":
+        return small, (truth + 0.5) * size / picture.shape[1::-1] - 0.5
+    return small, np.array(Image.fromarray(truth).resize(size, Image.Resampling.NEAREST))
+
+
+def _example(picture, truth):
+    return jg.Example(picture, **{"landmarks" if truth.dtype.kind == "f" else "parts": truth})
+
+
 def alike(data, quick):
-    """The landmark and part sets, some pictures turned or mirrored, and pictures of other sets."""
-    pools = {name: picture_paths(data, name) for name in (*landmarks.SETS, *parts.SETS)}
+    """Random examples of the landmark and part sets, a third of them small, against their own sets and the others."""
+    marked = {
+        name: [(trial.picture, trial.truth) for trial in next(_rounds(job, data, Protocol(name, "one"), False))]
+        for job in (landmarks, parts)
+        for name in job.SETS
+    }
 
-    def work(name, trials, seed):
-        rng, model = np.random.default_rng(seed), trials[0].model()
-        others = [one for one in pools if one != name and not any({one, name} <= kind for kind in KINDS)]
-        for number, trial in enumerate(trials):
-            yield (match := model.match(trial.picture)).measurements, _is_placed(match, trial)
-            if number % 4 == 0:
-                yield model.match(read_picture(rng.choice(pools[rng.choice(others)]))).measurements, False
-            if number % 4 == 1 and name in HANDED:
-                yield model.match(trial.picture[:, ::-1]).measurements, False
-            if number % 4 == 2 and name in landmarks.SETS:
-                pose = 0.6 * 2.8 ** rng.random(), rng.uniform(-np.pi, np.pi) * rng.choice([0.15, 1])
-                moved = Trial("", trial.examples, *landmarks.turned(trial.picture, trial.truth, *pose))
-                yield (match := model.match(moved.picture)).measurements, _is_placed(match, moved)
+    def work(name, number):
+        rng, count = np.random.default_rng([number, *name.encode()]), 3 if number % 4 == 3 else 1
+        others = [one for one in marked if one != name and not any({one, name} <= kind for kind in KINDS)]
+        pool = marked[name]
+        pairs = [pool[n] for n in rng.permutation(len(pool))[: count + 3]] + [marked[one][number % 6] for one in rng.choice(others, 1)]
+        if number % 3 == 2:
+            factor = min(1, rng.uniform(30, 80) / np.sqrt(np.prod(_example(*pairs[0]).locate(pairs[0][0])[0][2:])))
+            pairs = [_reduced(*pair, factor) for pair in pairs]
+        examples, tests = tuple(_example(*pair) for pair in pairs[:count]), pairs[count:-1]
+        if name in landmarks.SETS:
+            pose = 0.7 * 2 ** rng.random(), rng.uniform(-np.pi, np.pi) * rng.choice([0.15, 1])
+            tests[0] = landmarks.turned(*tests[0], *pose)
+        model = jg.Model(examples)
+        for picture, truth in tests:
+            yield (match := model.match(picture)).measurements, _is_placed(match, Trial("", examples, picture, truth))
+        for picture in [pairs[-1][0], *[tests[-1][0][:, ::-1]] * (name in HANDED)]:
+            yield model.match(picture).measurements, False
 
-    for job in landmarks, parts:
-        for protocol in job.protocols(data, quick):
-            if protocol.variant in ("one", "five"):
-                for seed, trials in enumerate(_rounds(job, data, protocol, quick)):
-                    yield protocol.set, partial(work, protocol.set, trials, [seed, *str(protocol).encode()])
+    return [(name, partial(work, name, number)) for name in marked for number in range(12 if quick else 36)]
 
 
 def same(data, quick):
@@ -69,7 +87,7 @@ def same(data, quick):
         matches = finding.prepare(trial)(trial.picture)
         matches = [*matches, *getattr(matches, "look_alikes", ())]
         for match, verdict in zip(matches, finding.judge(matches, trial)["verdicts"], strict=True):
-            if verdict != "optional" and not (verdict == "missed" and match.measurements["hidden"] > 0.1):
+            if verdict != "optional":
                 yield match.measurements, verdict in ("right", "missed")
 
     def planted(make, seed):

@@ -9,10 +9,9 @@ from .descriptor import Descriptor
 from .scene import Patch, Scene
 
 # Share of the surround's chroma that is taken away. The light's colour goes with it; the rest tells tints apart.
-ADAPTATION = 0.85
+ADAPTATION = 0.93
 # A jet is scaled to full length, unless its chroma is weak beside this.
 FLOOR = 0.4
-SPREAD = 4
 # Of the edges against the chroma itself.
 EDGE_WEIGHT = 0.7
 
@@ -26,7 +25,7 @@ class ColourJets(Descriptor):
     mirror = range(6), [1, -1, 1] * 2
 
     def __init__(self, radius: int, weight: float) -> None:
-        """The radius is that of the slopes, and a multiple of the stride. The surround reaches four times as far."""
+        """The radius is that of the slopes, and a multiple of the stride. The surround reaches eight times as far."""
         self.radius, self.weight = radius, weight
 
     def applies_to(self, scene: Scene) -> bool:
@@ -40,7 +39,7 @@ class ColourJets(Descriptor):
         ]
         chroma = patch.scene.chroma.sample_at(places, patch.pixel * self.radius)
         _colour_jets(
-            chroma, blur(chroma, _SURROUND, SPREAD * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out
+            chroma, blur(chroma, _SURROUND, 4 * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out
         )
 
 

@@ -23,7 +23,7 @@ DETAILS = (
 STAGES = 1, 2, 4
 # A level is of no use beyond this many of its pixels to one of the example's or the picture's.
 MAGNIFICATION = 1.7
-# Chance gives more to an object with fewer pixels across than this, or with fewer nodes that have detail.
+# Chance gives more to an object with fewer pixels across than this, or with fewer nodes that have detail, down to half.
 SMALL_SIZE, FEW_NODES = 90.0, 60.0
 # Share of the smaller of two objects beyond which they are one.
 OVERLAP = 0.5
@@ -88,7 +88,7 @@ class Fitter:
         fit.measurements.update(
             score=fit.score - sum(level.detail.chance for level in levels) / len(levels),
             small=math.log(SMALL_SIZE / max(min(deformation.size, self._size, SMALL_SIZE), 1)),
-            plain=math.log(max(FEW_NODES * float(energies @ energies + 1e-9) / (float(energies.sum()) ** 2 + 1e-9), 1)),
+            plain=math.log(min(max(FEW_NODES * float(energies @ energies / (energies.sum() ** 2 + 1e-9)), 1), 2)),
             stretch=fit.stretch,
             hidden=1 - float(on_picture(*fit.nodes.T, scene.shape) @ self.graph.weights),
         )

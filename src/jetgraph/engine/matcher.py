@@ -90,7 +90,7 @@ class Matching:
         return [self._placed(self._fitter.advance(self._scene, fit, stage)) for fit in fits]
 
     def _placed(self, fit: Fit) -> Fit:
-        fit.measurements.update(self._plan.surprise(*fit.pose))
+        fit.measurements["surprise"] = self._plan.surprise(*fit.pose)
         return fit
 
     def _margin(self, fit: Fit) -> float:

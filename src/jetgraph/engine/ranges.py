@@ -26,6 +26,8 @@ LIKELY_REACH = 1.3
 SIZE_SLACK, ANGLE_SLACK = 1.12, 8.0
 # The log of a change of size that is no surprise, and how much more of one is counted.
 RESCALED = 0.15, 0.5
+# A pose outside the first range is the best of many more tries, and as surprising as this change of size.
+WIDENED = 0.35
 
 
 def checked_range(name: str, given: Range, above: float = -math.inf) -> Range:
@@ -92,7 +94,7 @@ class SearchRange:
     def turns(self) -> list[Turns]:
         """For each template that is needed."""
         low, high = self.angle
-        count = TURNS * max(1, round(min(high - low, 360) / ANGLE_STEP / TURNS))
+        count = TURNS * max(1, math.ceil(min(high - low, 360) / ANGLE_STEP / TURNS - 1e-9))
         angles = low + (high - low) * (np.arange(count) + 0.5) / count
         if high - low >= 360 - ANGLE_STEP:
             angles = (np.arange(count) - TURNS // 2) * (360 / count)
@@ -140,13 +142,10 @@ class Plan:
             searches.append(SearchRange((wide,), angle or WIDE_ANGLE, mirror, quick_below=math.inf))
         return cls(tuple(searches), () if scale else tuple(math.sqrt(low * high) for low, high in near))
 
-    def surprise(self, size: float, angle: float, mirrored: bool) -> dict[str, float]:
-        """Measurements: by how much the size differs from any example's, and whether it is outside the first range."""
+    def surprise(self, size: float, angle: float, mirrored: bool) -> float:
+        """By how much a pose's size differs from any example's, and more if it is outside the first range."""
         change = min((abs(math.log(size / usual + 1e-9)) for usual in self.sizes), default=0)
-        return {
-            "rescaled": min(max(change - RESCALED[0], 0), RESCALED[1]),
-            "widened": 1.0 - self.searches[0].holds(size, angle, mirrored),
-        }
+        return min(max(change - RESCALED[0], 0), RESCALED[1]) + WIDENED * (not self.searches[0].holds(size, angle, mirrored))
 
     def allows(self, size: float, angle: float, mirrored: bool) -> bool:
         return any(search.holds(size, angle, mirrored) for search in self.searches)

@@ -23,7 +23,7 @@ STEPS, QUICK_STEPS = 20, 12
 # Patch pixels to a lattice step.
 STRIDE = 2
 # Share of a neighbourhood's mean vector that is removed: long edges are everywhere and would outvote the detail.
-WHITENING = [0.8] * 4 + [0] * 10
+WHITENING = 0.8
 # Added to a window's energy, as a share of the template's, so that faint windows cannot score high.
 FAINT = 0.1
 # Lattice steps along a tile's side; it bounds the memory that a large picture needs.
@@ -190,19 +190,19 @@ def _planes(
     vectors = smoothed_lattice(scene, stack, pose, shape, steps)
     width = shape[1] + margin
     planes = np.zeros((len(vectors) + 1, shape[0] + 2 * margin + 3 + RUN // width, width), np.float32)
-    _whiten(vectors, blur(vectors, BINOMIAL, 3), np.array(WHITENING, np.float32), margin, planes)
+    _whiten(vectors, blur(vectors, BINOMIAL, 3), WHITENING, margin, planes)
     return planes
 
 
 @kernel
-def _whiten(vectors: np.ndarray, around: np.ndarray, share: np.ndarray, margin: int, planes: np.ndarray) -> None:
+def _whiten(vectors: np.ndarray, around: np.ndarray, share: float, margin: int, planes: np.ndarray) -> None:
     count, rows, columns = vectors.shape
     for k in range(count):
         for i in range(rows):
             source, target = (k * rows + i) * columns, (k * planes.shape[1] + i + margin) * planes.shape[2] + margin
             for j in range(0, columns, LANES):
                 own, near = load_first(vectors, source + j, columns - j), load_first(around, source + j, columns - j)
-                store_first(planes, target + j, own - broadcast(share, k) * near, columns - j)
+                store_first(planes, target + j, own - splat(share) * near, columns - j)
     add_lengths(planes.reshape(len(planes), -1))
 
 

@@ -41,11 +41,10 @@ def mirror_twins(crops: Sequence[Crop]) -> list[Crop]:
         if len(crop.points)
     ]
     pair = Bunch.of([first, twins[0]])
-    levels = Fitter(replace(pair, members=pair.members[:1])).levels[:2]
-    alike = np.mean(
-        [level.likeness(level.agreement(first.view.scene, pair.members[1].deformation)) for level in levels]
-    )
-    return [twin for twin in twins if comparable(first.points, twin.points)] if alike > MIN_LIKENESS else []
+    twin, levels = pair.members[1].deformation, Fitter(replace(pair, members=pair.members[:1])).levels[:2]
+    alike = np.mean([level.likeness(level.agreement(first.view.scene, twin)) for level in levels])
+    is_symmetric = np.linalg.det(twin.pose) < 0 and alike > MIN_LIKENESS
+    return [one for one in twins if comparable(first.points, one.points)] if is_symmetric else []
 
 
 def mirror_partners(points: np.ndarray) -> np.ndarray | None:
