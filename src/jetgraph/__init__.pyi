@@ -18,6 +18,10 @@ from .gabor import phase_similarity as phase_similarity
 from .gallery import Calibration as Calibration
 from .gallery import Gallery as Gallery
 from .model import Model as Model
+from .morphometrics.curves import Semilandmarks as Semilandmarks
+from .morphometrics.ruler import Ruler as Ruler
+from .morphometrics.specimens import find_specimens as find_specimens
+from .morphometrics.tracing import CurveTracer as CurveTracer
 from .papers.diffusion import DiffusionSettings as DiffusionSettings
 from .pictures import choose_plane as choose_plane
 from .provenance import Provenance as Provenance

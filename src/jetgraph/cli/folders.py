@@ -130,11 +130,11 @@ class FolderRun:
         job: "Callable[[np.ndarray], Output]",
         columns: Sequence[Column],
         shown: "Callable[[Record], Record]" = lambda record: {},
-        amend: "Callable[[Record], Record]" = lambda record: record,
+        amend: "Callable[[list[Record]], list[Record]]" = lambda records: records,
     ) -> "Iterator[Record]":
         """Run `job`, which must be picklable, on each picture's pixels; print its records and yield them.
 
-        `shown` gives values for the table alone. `amend` rewrites a record, which by then names its `image`.
+        `shown` gives values for the table alone. `amend` rewrites a picture's records, which name their `image`.
         """
         from ..batch import run_job
 
@@ -149,7 +149,7 @@ class FolderRun:
                 if outcome.error:
                     self.fail(outcome.error)
                 drawing = outcome.value[0].pop("drawing", {}) if outcome.value else {}
-                records = list(map(amend, outcome.value or ()))
+                records = amend(outcome.value) if outcome.value else []
                 if page and outcome.error:
                     page.add_failure(outcome.picture, outcome.error)
                 elif page:

@@ -38,6 +38,9 @@ Mirror = Annotated[bool, typer.Option("--mirror", help="Search for the mirror im
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="'elastic' (the default), or 'diffusion' (1990).")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="'cpu' (the default), or 'cuda' for an NVIDIA GPU.")]
 Pictures = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the annotations' pictures are.")]
+Semilandmarks = Annotated[
+    str | None, typer.Option(metavar="N[,N...]", help="Turn each curve into this many evenly spaced landmarks.")
+]
 Unrotated = Annotated[
     bool, typer.Option("--unrotated", help="Annotation files count in the stored pixels, ignoring EXIF orientation.")
 ]
@@ -65,13 +68,20 @@ def parse_numbers(text: str, option: str, form: str) -> list[float]:
     return values
 
 
-def parse_box(text: str | None) -> "Box | None":
+def parse_box(text: str | None, option: str = "--box") -> "Box | None":
     if text is None:
         return None
-    x, y, width, height = parse_numbers(text, "--box", "X,Y,W,H")
+    x, y, width, height = parse_numbers(text, option, "X,Y,W,H")
     if min(width, height) <= 0:
-        raise InputError(f"--box is {text!r}; its width and height must be above 0.")
+        raise InputError(f"{option} is {text!r}; its width and height must be above 0.")
     return x, y, width, height
+
+
+def parse_counts(text: str) -> list[int]:
+    pieces = [piece.strip() for piece in text.split(",")]
+    if not all(piece.isdecimal() and len(piece) < 10 for piece in pieces):
+        raise InputError(f"--semilandmarks is {text!r}; give the number of points on each curve, as 10 or 10,8,6.")
+    return list(map(int, pieces))
 
 
 def search_options(scale: str | None, angle: str | None, mirror: bool) -> dict[str, Any]:

@@ -5,8 +5,9 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,21 +36,29 @@ class Annotation:
     provenance: Provenance | None = None
     """None for a person's marks."""
     part_map: PartMap | None = None
+    specimen: int | None = None
+    """Its number in its picture, from 1. By default they count in the order of the file."""
 
     @classmethod
-    def from_match(cls, match: Match, picture: Picture | None = None) -> "Annotation":
-        """A match's points. Where the object was not found they are missing, never guessed."""
+    def of(cls, specimen: "Match | Example | Annotation", keep_guess: bool = False) -> "Annotation":
+        if isinstance(specimen, Match):
+            return cls.from_match(specimen, keep_guess=keep_guess)
+        return cls.from_example(specimen) if isinstance(specimen, Example) else specimen
+
+    @classmethod
+    def from_match(cls, match: Match, picture: Picture | None = None, keep_guess: bool = False) -> "Annotation":
+        """A match's points. Where the object was not found they are missing, or kept with a reliability of 0."""
         picture = match.picture if picture is None else picture
         if picture is None:
             raise InputError("The match does not know its picture; pass the picture's path.")
-        kept = 1.0 if match.found else np.nan
+        kept, trust = (1.0, 1.0) if match.found else (1.0, 0.0) if keep_guess else (np.nan, 1.0)
         return cls(
             picture,
             match.landmarks * kept,
             match.landmark_names or None,
             tuple(curve * kept for curve in match.curves),
             provenance=Provenance(
-                np.zeros(len(match.landmarks), bool), False, match.confidence * kept, match.reliability
+                np.zeros(len(match.landmarks), bool), False, match.confidence * kept * trust, match.reliability * trust
             ),
         )
 
@@ -61,8 +70,7 @@ class Annotation:
 
     def reordered(self, names: Sequence[str]) -> "Annotation":
         """With these landmarks in this order. Those that it lacks are missing."""
-        place = {name: index for index, name in enumerate(self.names)}
-        order = [place.get(name, -1) for name in names]  # −1 picks the missing point that is appended
+        order = _places(self.names, names)
         return replace(
             self,
             landmarks=np.vstack([self.landmarks, (np.nan, np.nan)])[order],
@@ -128,13 +136,17 @@ class Annotation:
         return bool(np.isnan(self.landmarks).any())
 
     @property
+    def is_guess(self) -> bool:
+        """Whether the object was not found, and its best guess was kept."""
+        return self.is_unusable and self.origin.reliability == 0 and len(self.points) > 0
+
+    @property
     def is_unusable(self) -> bool:
         """Whether the object was not found, or its marks are more likely wrong than right."""
         return self.provenance is not None and (self.provenance.is_doubtful or not len(self.points))
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     """A landmark in a format that lists them one by one."""
 
     x: float = np.nan
@@ -143,6 +155,18 @@ class Point:
     manual: bool | None = None
 
 
+def specimen_numbers(annotations: Sequence[Annotation]) -> list[int]:
+    """Each one's number in its picture."""
+    last: dict[object, int] = {}
+    numbers = []
+    for one in annotations:
+        picture = one.picture if isinstance(one.picture, str | os.PathLike) else id(one.picture)
+        last[picture] = one.specimen or last.get(picture, 0) + 1
+        numbers.append(last[picture])
+    return numbers
+
+
+@lru_cache(8)
 def numbered(count: int) -> tuple[str, ...]:
     return tuple(str(number + 1) for number in range(count))
 
@@ -194,16 +218,22 @@ def check_total(specimens: int, landmarks: int, path: Path) -> None:
 
 def columns(points: Mapping[str, Point], names: Sequence[str], **specimen: Any) -> dict:
     """The `Annotation` fields that hold these points, in the order of `names`. `specimen` is passed to `stated`."""
-    absent = Point()
-    ordered = [points.get(name, absent) for name in names]
-    landmarks = np.array([(point.x, point.y) for point in ordered], float).reshape(-1, 2)
-    landmarks[np.isnan(landmarks).any(axis=1)] = np.nan
-    confidence = np.array([point.confidence for point in ordered], float)
+    return arranged(tuple(points), np.array(list(points.values()), float).reshape(-1, 4), tuple(names), **specimen)
+
+
+def arranged(own: tuple[str, ...], values: np.ndarray, names: tuple[str, ...], **specimen: Any) -> dict:
+    """`columns` for points with the names `own`, whose fields are the rows of `values`."""
     # A point without a flag, among points that have one, was added by a person.
-    manual = np.array([point is not absent and point.manual is not False for point in ordered], bool)
-    is_flagged = any(point.manual is not None for point in ordered)
-    return {
-        "landmarks": landmarks,
-        "landmark_names": tuple(names) or None,
-        "provenance": stated(landmarks, manual if is_flagged else None, confidence=confidence, **specimen),
-    }
+    is_flagged, manual = not np.isnan(values[:, 3]).all(), values[:, 3] != 0
+    if own != names:
+        order = _places(own, names)
+        values, manual = np.vstack([values, np.full(4, np.nan)])[order], np.append(manual, False)[order]
+    landmarks = np.where(np.isnan(values[:, :1] + values[:, 1:2]), np.nan, values[:, :2])
+    provenance = stated(landmarks, manual if is_flagged else None, confidence=values[:, 2].copy(), **specimen)
+    return {"landmarks": landmarks, "landmark_names": names or None, "provenance": provenance}
+
+
+def _places(own: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Where each name is in `own`. −1, for one that it lacks, picks a missing point that is appended."""
+    place = {name: index for index, name in enumerate(own)}
+    return [place.get(name, -1) for name in names]

@@ -41,7 +41,7 @@ def listed_scales(path: Path) -> list[tuple[str, str, float]]:
         lambda cells: _has(cells, PICTURE_KEYS) and _has(cells, SCALE_KEYS),
         "image,units_per_pixel",
     )
-    places = (table.where(line) for line, _ in table.rows)
+    places = map(table.where, range(len(table)))
     return list(zip(places, table.texts(*PICTURE_KEYS), table.values(*SCALE_KEYS).tolist(), strict=True))
 
 
@@ -65,9 +65,7 @@ def _from_napari(table: Table) -> Table:
     if any(len(set(table.texts(key))) > 1 for key in slices):
         raise table.three_dimensional()
     for unnumbered in np.flatnonzero(np.isnan(table.values("index"))) if "index" in table.keys else ():
-        raise InputError(
-            f"{table.where(table.rows[unnumbered][0])}: the row has no index, so it is no point; remove it."
-        )
+        raise InputError(f"{table.where(unnumbered)}: the row has no index, so it is no point; remove it.")
     titles = {row: "y", column: "x"}
     return replace(table, header=[titles.get(key, key) for key in table.keys])
 
@@ -75,7 +73,7 @@ def _from_napari(table: Table) -> Table:
 def _read_boxes(table: Table, locator: Locator) -> list[Annotation]:
     boxes = table.numbers([table.column(key) or 0 for key in ("x", "y", "width", "height")])
     for row in np.flatnonzero(np.isnan(boxes).sum(axis=1) % 4):
-        raise InputError(f"{table.where(table.rows[row][0])}: the box lacks a number; give all four or none.")
+        raise InputError(f"{table.where(row)}: the box lacks a number; give all four or none.")
     return [
         Annotation(locator.path(picture, table.path), box=None if np.isnan(box).all() else tuple(box))
         for picture, box in zip(long_table.row_keys(table, locator)[0], boxes, strict=True)

@@ -27,14 +27,15 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
         raise table.three_dimensional()
     if table.keys.count("x") != len(names) or any((name, axis) not in columns for name in names for axis in "xy"):
         raise InputError(f"{table.path}: each body part needs one x column and one y column; check the header.")
-    check_total(len(table.rows), len(names), table.path)
+    check_total(len(table), len(names), table.path)
     shapes = table.coordinates([columns[name, axis] for name in names for axis in "xy"])
     has_likelihood = all((name, "likelihood") in columns for name in names)
     likelihoods = table.numbers([columns[name, "likelihood"] for name in names if has_likelihood])
     annotations = []
-    for (line, cells), points, likelihood in zip(table.rows, shapes, likelihoods, strict=True):
-        if not (picture := "/".join(filter(None, cells[:first]))):
-            raise InputError(f"{table.where(line)}: the row names no picture; fill it in.")
+    paths = zip(*map(table.texts_in, range(first)), strict=True)
+    for row, (cells, points, likelihood) in enumerate(zip(paths, shapes, likelihoods, strict=True)):
+        if not (picture := "/".join(filter(None, cells))):
+            raise InputError(f"{table.where(row)}: the row names no picture; fill it in.")
         provenance = stated(points, likelihood == 1, confidence=likelihood) if (likelihood < 1).any() else None
         annotations.append(Annotation(locator.path(picture, table.path), points, names, provenance=provenance))
     return annotations

@@ -48,6 +48,9 @@ def marked_size(header: Header, unrotated: bool) -> tuple[int, int]:
 class Locator:
     """Finds pictures beside an annotation file or below it, or else in the folder that the user named."""
 
+    needs_pixels = True
+    """Whether coordinates must be those of the pictures."""
+
     def __init__(self, source: Path, pictures: Path | None, unrotated: bool) -> None:
         if pictures is not None and not pictures.is_dir():
             raise InputError(f"{pictures}: there is no such folder of pictures; check the path.")
@@ -170,6 +173,36 @@ class Locator:
     def _beside(self) -> dict[str, list[Path]]:
         """StereoMorph and others keep a folder of images beside that of the annotations."""
         return _index(list(self._root.resolve().parent.glob("[Ii]mages")))
+
+
+class ShapeLocator(Locator):
+    """For shapes that are only measured. No picture is looked for, and its name stays as the file has it."""
+
+    needs_pixels = False
+
+    def find(self, name: str, file: Path) -> None:
+        return None
+
+    def path(self, name: str, file: Path) -> Path:
+        return Path(unescape(name) if file.suffix.lower() in (".tps", ".xml") else name)
+
+    def size(self, picture: Path) -> None:
+        return None
+
+    def height(self, name: str, file: Path) -> float:
+        return 0
+
+    def check_size(self, picture: Picture, stated: tuple[object, object] | None, file: Path) -> None:
+        pass
+
+
+class OptionalLocator(Locator):
+    """For shapes that are shown on those of their pictures that are there."""
+
+    needs_pixels = False
+
+    def height(self, name: str, file: Path) -> float:
+        return (self.size(self.path(name, file)) or (0, 0))[1]
 
 
 def _index(roots: Sequence[Path]) -> dict[str, list[Path]]:

@@ -1,18 +1,21 @@
 """Tables with a row for each point: ours, and ImageJ's results."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..errors import InputError
-from .annotation import Annotation, Point, check_total, columns, distinct, merged_order
+from .annotation import Annotation, arranged, check_total, distinct, merged_order, numbered
 from .locating import Locator, reference
 from .numbers import optional
 from .tables import PICTURE_KEYS, Table, table_text
+
+Key = TypeVar("Key")
 
 NAME_KEYS = ("landmark", "landmarkname", "point", "keypoint", "bodypart", "lm")
 
@@ -23,55 +26,63 @@ IMAGEJ_SELECTION = re.compile(r"((?<=.\.[A-Za-z]{3})|(?<=.\.[A-Za-z]{4})):.*", r
 CORNER = 1 / 28
 
 
-@dataclass
-class _Specimen:
-    points: dict[str, Point] = field(default_factory=dict)
-    curves: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    units_per_pixel: float | None = None
-    stated: dict[str, object] = field(default_factory=dict)
-    """Its provenance, as far as that is not a point's."""
-
-
 def read(table: Table, locator: Locator) -> list[Annotation]:
     if len(set(table.texts("z")) - {""}) > 1:
         raise table.three_dimensional()
     pictures, names = row_keys(table, locator)
+    for what, texts in ("picture", pictures), ("landmark", names or []):
+        if "" in texts:
+            raise InputError(f"{table.where(texts.index(''))}: the row names no {what}; fill it in.")
     points = table.coordinates([table.column(axis) or 0 for axis in "xy"])[:, 0]
-    confidence, reliability, scales = map(table.values, ("confidence", "reliability", "unitsperpixel"))
-    curves, manual, accepted = table.texts("curve"), table.flags("manual"), table.flags("accepted")
-    specimens: dict[tuple[str, str], _Specimen] = defaultdict(_Specimen)
-    for row, key in enumerate(zip(pictures, table.texts("specimen", "slice"), strict=True)):
-        specimen, where = specimens[key], table.where(table.rows[row][0])
-        specimen.units_per_pixel = specimen.units_per_pixel or optional(scales[row])
-        specimen.stated["reliability"] = optional(reliability[row])
-        if accepted[row] is not None and specimen.stated.setdefault("accepted", accepted[row]) != accepted[row]:
-            raise InputError(f"{where}: {key[0]} is accepted in some of its rows only; make them agree.")
-        name = str(len(specimen.points) + 1) if names is None else names[row]
-        if not key[0] or not name:
-            raise InputError(f"{where}: the row names no {'landmark' if key[0] else 'picture'}; fill it in.")
-        if curves[row]:
-            specimen.curves[curves[row]].append(points[row])
-            specimen.stated["manual_curves"] = manual[row]
-        elif name in specimen.points:
-            raise InputError(f"{where}: {key[0]} has {name} twice; remove one, or add a column 'specimen'.")
-        else:
-            specimen.points[name] = Point(points[row, 0], points[row, 1], confidence[row], manual[row])
-    order = merged_order((specimen.points for specimen in specimens.values()), table.path)
+    points = np.column_stack([points, table.values("confidence"), np.array(table.flags("manual"), float)])
+    reliability, scales = table.values("reliability"), table.values("unitsperpixel")
+    curves, accepted = table.texts("curve"), table.flags("accepted")
+    specimens = _grouped(zip(pictures, table.texts("specimen", "slice"), strict=True))
+    marks = [[row for row in rows if not curves[row]] for rows in specimens.values()] if any(curves) else None
+    marks = marks or list(specimens.values())
+    own = [numbered(len(rows)) if names is None else tuple(map(names.__getitem__, rows)) for rows in marks]
+    order = merged_order(own, table.path)
     check_total(len(specimens), len(order), table.path)
-    annotations = [
-        Annotation(
-            locator.path(picture, table.path),
-            # Without names a short list does not say which points it lacks, so it stays short and is refused later.
-            **columns(specimen.points, list(specimen.points) if names is None else order, **specimen.stated),
-            curves=tuple(map(np.array, specimen.curves.values())),
-            units_per_pixel=specimen.units_per_pixel,
+    annotations = []
+    for ((picture, number), rows), marked, own_names in zip(specimens.items(), marks, own, strict=True):
+        if own_names != order and len(set(own_names)) < len(own_names):
+            second = min(found[1] for found in _grouped(own_names).values() if len(found) > 1)
+            where, name = table.where(marked[second]), own_names[second]
+            raise InputError(f"{where}: {picture} has {name} twice; remove one, or add a column 'specimen'.")
+        if len(said := set(map(accepted.__getitem__, rows)) - {None}) > 1:
+            where = table.where(rows[-1])
+            raise InputError(f"{where}: {picture} is accepted in some of its rows only; make them agree.")
+        drawn = [row for row in rows if curves[row]] if len(marked) < len(rows) else []
+        stated: dict[str, Any] = {"accepted": next(iter(said), None), "reliability": optional(reliability[rows[-1]])}
+        if drawn and not np.isnan(points[drawn[-1], 3]):
+            stated["manual_curves"] = bool(points[drawn[-1], 3])
+        lines = _grouped(curves[row] for row in drawn).values()
+        annotations.append(
+            Annotation(
+                locator.path(picture, table.path),
+                # Without names a short list does not say which points it lacks, so it stays short and is refused later.
+                **arranged(own_names, points[marked], own_names if names is None else order, **stated),
+                curves=tuple(points[np.take(drawn, line), :2] for line in lines),
+                units_per_pixel=next(iter(scales[rows][abs(scales[rows]) > 0].tolist()), None),
+                specimen=specimen_number(number),
+            )
         )
-        for (picture, _), specimen in specimens.items()
-    ]
     if "X" in table.header and names is None:
         for annotation in annotations:
             _check_pixels(annotation, table.path, locator)
     return annotations
+
+
+def _grouped(keys: Iterable[Key]) -> dict[Key, Sequence[int]]:
+    """The indices at which each key occurs."""
+    groups: dict[Key, array] = defaultdict(lambda: array("i"))
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return dict(groups)
+
+
+def specimen_number(text: str) -> int | None:
+    return int(text) or None if text.isdecimal() and len(text) < 10 else None
 
 
 def row_keys(table: Table, locator: Locator) -> tuple[list[str], list[str] | None]:
@@ -80,12 +91,12 @@ def row_keys(table: Table, locator: Locator) -> tuple[list[str], list[str] | Non
     name_keys = [*NAME_KEYS, "name", "label"]
     if table.column(*PICTURE_KEYS) is not None:
         pictures = table.texts(*PICTURE_KEYS)
-    elif any(IMAGEJ_SELECTION.search(f"{label}:") for label in labels) or (any(labels) and not table.keys[0]):
+    elif any(IMAGEJ_SELECTION.search(f"{label}:") for label in set(labels)) or (any(labels) and not table.keys[0]):
         is_ours = "landmark" in table.keys
-        pictures = [label if is_ours else IMAGEJ_SELECTION.sub("", label) for label in labels]
+        pictures = labels if is_ours else [IMAGEJ_SELECTION.sub("", label) for label in labels]
         name_keys.remove("label")
     else:
-        pictures = [table.path.stem] * len(table.rows)
+        pictures = [table.path.stem] * len(table)
     return locator.current_names(pictures, table.path), None if table.column(*name_keys) is None else table.texts(
         *name_keys
     )
@@ -108,7 +119,7 @@ def write(annotations: Sequence[Annotation], folder: Path) -> str:
         "confidence": has_provenance,
         "manual": has_provenance,
         "curve": any(annotation.curves for annotation in annotations),
-        "specimen": len(set(pictures)) < len(pictures),
+        "specimen": any(annotation.specimen for annotation in annotations),
     }
     header = ["image", "landmark", "x", "y", *filter(wanted.get, wanted), *specimen_columns(annotations)]
     return table_text([header], (map(row.get, header) for row in _rows(annotations, pictures)))
@@ -118,6 +129,7 @@ def write_imagej(annotations: Sequence[Annotation], folder: Path) -> str:
     """A results table, as Analyze > Measure makes it with "Display label" on."""
     keys = ["x", "y", "specimen", "landmark"]
     keys += ["manual", "reliability", "accepted"] * any(annotation.provenance for annotation in annotations)
+    keys += ["guess"] * any(annotation.is_guess for annotation in annotations)
     rows = _rows(annotations, [reference(annotation.path, folder) for annotation in annotations])
     landmarks = (row for row in rows if "curve" not in row)
     cells = ([number, row["image"], *map(row.get, keys)] for number, row in enumerate(landmarks, 1))
@@ -125,11 +137,9 @@ def write_imagej(annotations: Sequence[Annotation], folder: Path) -> str:
 
 
 def _rows(annotations: Sequence[Annotation], pictures: list[str]) -> Iterator[dict[str, object]]:
-    seen: Counter[str] = Counter()
     for annotation, picture in zip(annotations, pictures, strict=True):
-        seen[picture] += 1
         origin = annotation.origin
-        shared = {"image": picture, "specimen": seen[picture], **specimen_cells(annotation)}
+        shared = {"image": picture, **specimen_cells(annotation)}
         for n, (name, (x, y)) in enumerate(zip(distinct(annotation.names), annotation.landmarks.round(4), strict=True)):
             confidence = None if origin.confidence is None else round(float(origin.confidence[n]), 4)
             yield shared | {"landmark": name, "x": x, "y": y, "confidence": confidence, "manual": origin.manual[n]}
@@ -143,6 +153,8 @@ def specimen_cells(annotation: Annotation) -> dict[str, object]:
     """What a table says of a specimen as a whole, by column."""
     origin = annotation.origin
     return {
+        "specimen": annotation.specimen or 1,
+        "guess": annotation.is_guess,
         "reliability": origin.reliability,
         "units_per_pixel": annotation.units_per_pixel,
         "accepted": origin.accepted,
@@ -152,4 +164,5 @@ def specimen_cells(annotation: Annotation) -> dict[str, object]:
 def specimen_columns(annotations: Sequence[Annotation]) -> list[str]:
     """Those of `specimen_cells` that these specimens need."""
     has_provenance, has_scale = any(a.provenance for a in annotations), any(a.units_per_pixel for a in annotations)
-    return ["reliability"] * has_provenance + ["units_per_pixel"] * has_scale + ["accepted"] * has_provenance
+    guess = ["guess"] * any(annotation.is_guess for annotation in annotations)
+    return ["reliability"] * has_provenance + ["units_per_pixel"] * has_scale + ["accepted"] * has_provenance + guess

@@ -1,6 +1,7 @@
 """Provenance as files state it: in fields of their own, or else in a note of one line."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -45,15 +46,22 @@ def write_note(provenance: Provenance | None, names: tuple[str, ...] = ()) -> st
     note = (
         f"jetgraph names:{listed} manual:{flags} accepted:{provenance.accepted:d} curves:{provenance.manual_curves:d}"
     )
-    return note if provenance.reliability is None else f"{note} reliability:{provenance.reliability:.8f}"
+    if provenance.reliability is not None:
+        note += f" reliability:{provenance.reliability:.8f}"
+    return note + " guess" * (provenance.is_doubtful and provenance.reliability == 0)
+
+
+@lru_cache(1)  # a file's specimens share their names
+def _names(listed: str) -> tuple[str, ...]:
+    return tuple(map(unescape, listed.split(","))) if listed else ()
 
 
 def read_note(text: str, landmarks: np.ndarray) -> tuple[tuple[str, ...] | None, Provenance | None]:
     """Names and flags count only while there is one for each landmark: another program may have added some."""
     if not (note := NOTE.search(text)):
         return None, None
-    names = tuple(map(unescape, note["names"].split(","))) if note["names"] else ()
-    manual = np.array([flag == "1" for flag in note["manual"]], bool)
+    names = _names(note["names"])
+    manual = np.frombuffer(note["manual"].encode(), np.uint8) == ord("1")
     accepted, curves = (None if note[key] is None else note[key] == "1" for key in ("accepted", "curves"))
     reliability = float(note["reliability"]) if note["reliability"] else None
     return (

@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
@@ -27,23 +29,43 @@ LARGEST_THOUSANDS = 99
 # Far above any coordinate or scale, and far below where arithmetic overflows.
 LARGEST = 1e15
 
+# A number that ends in decimals behind this mark, and cannot be thousands.
+SHOWS_MARK = {
+    mark: re.compile(rf"^(?![+-]?[1-9][0-9]?[.,][0-9]{{3}}$)[^{mark}\n]*+[{mark}][^.,\n]*\d$", re.MULTILINE)
+    for mark in ".,"
+}
+WHOLE = re.compile(r"^\d+$", re.MULTILINE)
+
+# Texts that are handled at a time, which bounds the memory for a large file.
+BLOCK = 2000
+
 
 class NumberReader:
     """Reads one file's numbers. What 1,234 means follows from its other numbers, or is an error."""
 
     def __init__(self, texts: Iterable[str], usual_mark: str | None) -> None:
-        marks, has_whole = set(), False
-        for text in set(texts):
-            mark = max(".,", key=text.rfind)
-            if mark not in text:
-                has_whole |= text.isdecimal()
-            elif text.count(mark) == 1 and text[-1:].isdecimal() and not _may_be_thousands(text):
-                marks.add(mark)
+        """A text may hold several numbers, one a line."""
+        marks, has_whole, remaining = set[str](), False, iter(texts)
+        while block := list(islice(remaining, BLOCK)):
+            lines = "\n".join(block)
+            marks |= {mark for mark in ".," if mark in lines and SHOWS_MARK[mark].search(lines)}
+            has_whole = has_whole or not (marks or WHOLE.search(lines) is None)
         # Thousands come with smaller whole numbers; three decimals throughout come with none.
         self._decimal_marks = marks or (
             {usual_mark} if usual_mark and has_whole else set() if has_whole else {".", ","}
         )
         self._is_evident = len(marks) == 1
+
+    def many(self, texts: Sequence[str], where: Callable[[int], str]) -> np.ndarray:
+        """The value of each text. `where` takes its index. Plain numbers, which are most, are read all at once."""
+        mark, lines = max(self._decimal_marks, default=""), "\n".join(texts)
+        if not lines.encode(errors="replace").translate(None, f"0123456789+-eENA\n{mark}".encode()):
+            with suppress(ValueError):
+                pieces = lines.replace(",", ".").split("\n") if mark == "," else texts
+                values = np.array([float(text) if text and text != "NA" else math.nan for text in pieces])
+                if len(values) == len(texts) and not (abs(values) > LARGEST).any():
+                    return values
+        return np.array([self(text, where(index)) for index, text in enumerate(texts)], float)
 
     def __call__(self, text: str, where: str) -> float:
         """The value, or NaN for a missing one. `where` names the file and the line."""
@@ -75,7 +97,12 @@ def read_points(rows: Sequence[Row], number: NumberReader | None = None) -> np.n
         if len(cells) != 2:
             raise InputError(f"{where}: a point is two numbers with a space between them; correct the line.")
     number = number or NumberReader((text for _, cells in rows for text in cells), ".")
-    points = np.array([[number(text, where) for text in cells] for where, cells in rows], float).reshape(-1, 2)
+    return as_points(number.many([text for _, cells in rows for text in cells], lambda index: rows[index // 2][0]))
+
+
+def as_points(values: np.ndarray) -> np.ndarray:
+    """N×2 from x, y, x, y, … A point at (−1, −1) is missing."""
+    points = values.reshape(-1, 2)
     points[(points == -1).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
     return points
 

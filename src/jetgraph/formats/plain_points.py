@@ -1,6 +1,5 @@
 """Text with an x and a y on each line and no header: one file a picture, under the picture's name."""
 
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from ..example import check_point_count
 from .annotation import Annotation
 from .locating import Locator
 from .numbers import MISSING, read_points, unless_zeros
+from .tables import split_lines
 
 # But not a spreadsheet's #DIV/0! or #N/A, which stands for a point.
 COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
@@ -31,7 +31,7 @@ def read(text: str, path: Path, locator: Locator) -> list[Annotation]:
 
 
 def _lines(text: str) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(split_lines(text, None), 1):
         if line.strip() and not COMMENT.match(line):
             yield number, _cells(line)
 

@@ -17,7 +17,7 @@ from ..pictures.folders import walk
 from . import coco, csv, dlib, labelme, pts, stereomorph, tps
 from .annotation import Annotation, check_total, merged_order
 from .documents import read_json
-from .locating import Locator, is_picture_file
+from .locating import Locator, OptionalLocator, ShapeLocator, is_picture_file
 from .tables import read_text
 
 # A box this close to the points' own extent, in pixels, was computed from them and says nothing more.
@@ -97,20 +97,32 @@ def read_annotations(
     path: PathLike, pictures: PathLike | None = None, *, unrotated: bool = False, require_pictures: bool = False
 ) -> list[Annotation]:
     """Like `read_examples`, but every specimen, marked or not."""
-    path = Path(path)
-    locator = Locator(path, None if pictures is None else Path(pictures), unrotated)
+    return _read(Locator(Path(path), None if pictures is None else Path(pictures), unrotated), require_pictures)
+
+
+def read_shapes(path: PathLike) -> list[Annotation]:
+    """`read_annotations` without the pictures. Where the file's y points up, it is negated and not subtracted."""
+    return _read(ShapeLocator(Path(path), None, False))
+
+
+def read_shown(path: PathLike, pictures: Path | None, unrotated: bool) -> list[Annotation]:
+    """`read_annotations`, but as `read_shapes` for a specimen whose picture is missing."""
+    return _read(OptionalLocator(Path(path), pictures, unrotated))
+
+
+def _read(locator: Locator, require_pictures: bool = False) -> list[Annotation]:
     annotations = []
-    for file in annotation_files(path):
+    for file in annotation_files(locator.source):
         for annotation in READERS[file.suffix.lower()](file, locator):
             picture = annotation.picture
-            if isinstance(picture, Path) and not is_picture_file(picture):
-                if require_pictures or unrotated:
+            if isinstance(picture, Path) and (isinstance(locator, ShapeLocator) or not is_picture_file(picture)):
+                if locator.needs_pixels and (require_pictures or locator.unrotated):
                     locator.add_missing(picture)
             else:
-                annotation = _upright(annotation, unrotated, file)
+                annotation = _upright(annotation, locator.unrotated, file)
             annotations.append(_without_derived_box(annotation))
     locator.check_missing()
-    return list(map(_in_numeric_order, _aligned(annotations, path)))
+    return list(map(_in_numeric_order, _aligned(annotations, locator.source)))
 
 
 def read_parts(path: PathLike, picture: Path | None = None) -> PartMap:

@@ -4,11 +4,12 @@ import csv
 import io
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import PathLike, read_bytes, replacing
-from .numbers import MISSING, NumberReader
+from .numbers import BLOCK, MISSING, NumberReader
 
 # Text that a spreadsheet would run as a formula, or that a reader would trim. An apostrophe in front keeps it as it is.
 NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
@@ -76,6 +77,13 @@ def write_matrix(path: PathLike, names: Sequence[str], values: np.ndarray) -> No
             writer.writerow([format_cell(name), *map("{:.5f}".format, row.tolist())])
 
 
+def write_sliders(path: PathLike, sliders: np.ndarray) -> None:
+    """Write K×3 numbers of semilandmarks between their neighbours, as geomorph's `define.sliders` does."""
+    with csv_writer(path, ["before", "slide", "after"]) as write:
+        for row in sliders:
+            write(row)
+
+
 @contextmanager
 def _draft(path: PathLike) -> Iterator[IO[str]]:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
@@ -89,13 +97,19 @@ def column_key(title: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows below a header, each with its line number and as many cells as the header."""
+    """The rows below a header. A million rows fit, since a text that recurs nearby is stored once."""
 
     path: Path
     header: list[str]
-    rows: list[tuple[int, list[str]]]
+    words: np.ndarray
+    cells: np.ndarray
+    """(rows, columns) indices into `words`."""
+    lines: np.ndarray
     above: list[list[str]]
     delimiter: str
+
+    def __len__(self) -> int:
+        return len(self.cells)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -110,42 +124,59 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """(rows, columns) values, NaN where missing."""
-        texts = (cells[column] for _, cells in self.rows for column in columns)
+        cells, values = self.cells[:, columns], np.empty(len(self.words))
+        used = self._used(cells)
+        blocks = [used[start : start + BLOCK] for start in range(0, len(used), BLOCK)]
+        texts = chain.from_iterable(self.words[block].tolist() for block in blocks)
         read = NumberReader(texts, "." if self.delimiter == "," else None)
-        values = [[read(cells[column], self.where(line)) for column in columns] for line, cells in self.rows]
-        return np.array(values, float).reshape(len(self.rows), len(columns))
+        rows = np.empty(len(self.words), np.int32)
+        rows[cells[::-1]] = np.arange(len(self))[::-1, None]
+        for block in blocks:
+            values[block] = read.many(self.words[block].tolist(), lambda n: self.where(rows[block[n]]))  # noqa: B023
+        return values[cells]
 
     def texts(self, *keys: str) -> list[str]:
         """The cells of `column`, or empty ones."""
         column = self.column(*keys)
-        return ["" if column is None else cells[column] for _, cells in self.rows]
+        return [""] * len(self) if column is None else self.texts_in(column)
+
+    def texts_in(self, column: int) -> list[str]:
+        used, texts = self._used(self.cells[:, column]), np.empty(len(self.words), object)
+        texts[used] = self.words[used]
+        return texts[self.cells[:, column]].tolist()
+
+    def _used(self, cells: np.ndarray) -> np.ndarray:
+        is_used = np.zeros(len(self.words), bool)
+        is_used[cells] = True
+        return np.flatnonzero(is_used)
 
     def values(self, *keys: str) -> np.ndarray:
         column = self.column(*keys)
-        return np.full(len(self.rows), np.nan) if column is None else self.numbers([column])[:, 0]
+        return np.full(len(self), np.nan) if column is None else self.numbers([column])[:, 0]
 
     def flags(self, key: str) -> list[bool | None]:
         """None for a missing one."""
-        texts = [text.casefold() for text in self.texts(key)]
-        for (line, _), text in zip(self.rows, texts, strict=True):
-            if not (text in MISSING or TRUE.fullmatch(text) or FALSE.fullmatch(text)):
-                raise InputError(
-                    f"{self.where(line)}: {key} is {text[:40]!r}; write TRUE or FALSE, or rename the column."
-                )
-        return [None if text in MISSING else bool(TRUE.fullmatch(text)) for text in texts]
+        texts, meanings = self.texts(key), {}
+        for text in dict.fromkeys(texts):
+            word = text.casefold()
+            if not (word in MISSING or TRUE.fullmatch(word) or FALSE.fullmatch(word)):
+                where = self.where(texts.index(text))
+                raise InputError(f"{where}: {key} is {text[:40]!r}; write TRUE or FALSE, or rename the column.")
+            meanings[text] = None if word in MISSING else bool(TRUE.fullmatch(word))
+        return list(map(meanings.get, texts))
 
     def coordinates(self, pairs: Sequence[int]) -> np.ndarray:
         """(rows, points, 2) from the columns x, y, x, y, ..."""
-        points = self.numbers(pairs).reshape(len(self.rows), len(pairs) // 2, 2)
-        for row in np.flatnonzero((np.isnan(points).sum(axis=2) == 1).any(axis=1)):
-            raise InputError(f"{self.where(self.rows[row][0])}: a point has only one of x and y; give both or neither.")
+        points = self.numbers(pairs).reshape(len(self), len(pairs) // 2, 2)
+        for row in np.flatnonzero((np.isnan(points[..., 0]) != np.isnan(points[..., 1])).any(axis=1)):
+            raise InputError(f"{self.where(row)}: a point has only one of x and y; give both or neither.")
         return points
 
     def three_dimensional(self) -> InputError:
         return InputError(f"{self.path}: its landmarks are 3-D; give x and y in the pixels of a picture, without z.")
 
-    def where(self, line: int) -> str:
-        return f"{self.path}, line {line}"
+    def where(self, row: int | np.integer) -> str:
+        return f"{self.path}, line {self.lines[row]}"
 
 
 def read_text(path: Path) -> str:
@@ -160,7 +191,7 @@ def read_table(text: str, path: Path, is_header: Callable[[list[str]], bool], ex
     for delimiter in ",;\t|" + " " * (path.suffix.lower() == ".txt"):
         rows, above = _rows(text, delimiter, path), []
         try:
-            for _, (_, cells) in zip(range(HEADER_REACH), rows, strict=False):
+            for cells in islice(filter(any, (list(map(_clean, row)) for _, row in rows)), HEADER_REACH):
                 if is_header(cells):
                     break
                 above.append(cells)
@@ -169,28 +200,53 @@ def read_table(text: str, path: Path, is_header: Callable[[list[str]], bool], ex
         except InputError:  # quotes make sense only with the right delimiter
             continue
         header = cells[: max(index for index, cell in enumerate(cells) if cell) + 1]
-        body = [(line, _fitted(row, len(header), f"{path}, line {line}")) for line, row in rows if row != cells]
-        return Table(path, header, body, above, delimiter)
+        return Table(path, header, *_body(rows, header, path), above, delimiter)
     raise InputError(f"{path}: no header was found; the table needs a row that names its columns, {expected}.")
 
 
+def split_lines(text: str, newline: str | None) -> Iterator[str]:
+    """As `io.StringIO` gives them, which would take four bytes for each character of the whole text."""
+    pieces = (found[0] for found in re.finditer(r"(?s).{1,65536}[^\n]*\n?", text))
+    return chain.from_iterable(io.StringIO(piece, newline) for piece in pieces)
+
+
 def _rows(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(split_lines(text, ""), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            cells = [
-                cell[1:] if cell[:1] == "'" and NEEDS_GUARD.fullmatch(cell[1:]) else cell.strip() for cell in cells
-            ]
-            if any(cells):
-                yield reader.line_num, cells
+            yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}; check its quotation marks.") from error
 
 
-def _fitted(cells: list[str], count: int, where: str) -> list[str]:
-    if any(cells[count:]):
+def _clean(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and NEEDS_GUARD.fullmatch(cell[1:]) else cell.strip()
+
+
+def _body(
+    rows: Iterator[tuple[int, list[str]]], header: list[str], path: Path
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A table's words, cells and lines, without empty rows and without those that repeat the header."""
+    width, start = len(header), 0
+    blocks = [(np.empty(0, "T"), np.empty((0, width), np.int32), np.empty(0, np.int32))]
+    while block := list(islice(rows, 1 + 5 * BLOCK // width)):
+        fitted = (row if len(row) == width else _fitted(row, width, f"{path}, line {line}") for line, row in block)
+        index: dict[str, int] = defaultdict(count().__next__)
+        cells = np.fromiter(map(index.__getitem__, chain.from_iterable(fitted)), np.int32).reshape(-1, width)
+        words = np.array(list(map(_clean if "'" in "".join(index) else str.strip, index)), "T")
+        kept = (words != "")[cells].any(axis=1)
+        for row in np.flatnonzero((words == header[-1])[cells[:, -1]]):
+            kept[row] = words[cells[row]].tolist() != header
+        blocks.append((words, start + cells[kept], np.array([line for line, _ in block], np.int32)[kept]))
+        start += len(words)
+    words, cells, lines = map(np.concatenate, zip(*blocks, strict=True))
+    return words, cells, lines
+
+
+def _fitted(cells: list[str], width: int, where: str) -> list[str]:
+    if any(map(str.strip, cells[width:])):
         raise InputError(
             f"{where}: the row has more cells than the header; put quotation marks around text and numbers "
             "that hold the separator."
         )
-    return cells[:count] + [""] * (count - len(cells))
+    return cells[:width] + [""] * (width - len(cells))

@@ -1,8 +1,6 @@
 """TPS, of the morphometrics programs. Its y points up: row = height − y."""
 
-import io
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,12 +11,17 @@ from ..errors import InputError
 from ..example import check_point_count
 from ..files import distinct_names, read_bytes
 from ..pictures import read_header
-from .annotation import Annotation, numbered, thinned
+from .annotation import Annotation, numbered, specimen_numbers, thinned
 from .locating import Locator, escape, marked_size, reference, unescape
 from .notes import read_note, write_note
-from .numbers import NumberReader, Row, format_number, read_points, read_scale, unless_zeros
+from .numbers import NumberReader, as_points, format_number, read_points, read_scale, unless_zeros
 
 KEY = re.compile(r"([A-Za-z][A-Za-z0-9]*)\s*=(.*)")
+
+# A run of points, or else one line.
+LINES = re.compile(r"(?:[ \t]*+[-+0-9.,eENA]++[ \t]++[-+0-9.,eENA]++[ \t]*+\n)++|.+\n?|\n")
+
+NUMBER_IN_ID = re.compile(r"#([1-9][0-9]{0,5})$")
 
 # Their numbers are no points in the picture.
 PASSED_OVER = ("CHAIN", "RADII", "RADIIXY", "VARIABLES")
@@ -33,7 +36,8 @@ class _Block:
 
     where: str
     count: int
-    rows: list[Row] = field(default_factory=list)
+    runs: list[tuple[int, str]] = field(default_factory=list)
+    """Each the number of a line, and its text with that of the lines of two cells that follow."""
 
 
 @dataclass
@@ -44,12 +48,12 @@ class _Record:
 
 def read(path: Path, locator: Locator) -> list[Annotation]:
     records = _parse(path)
-    texts = (text for record in records for block in record.blocks for _, row in block.rows for text in row)
+    texts = ("\n".join(run.split()) for record in records for block in record.blocks for _, run in block.runs)
     number = NumberReader(texts, ".")
-    shapes = [[_points(block, number) for block in record.blocks] for record in records]
-    if _are_aligned([blocks[0] for blocks in shapes]):
+    shapes = [[_points(block, number, path) for block in record.blocks] for record in records]
+    if locator.needs_pixels and _are_aligned([blocks[0] for blocks in shapes]):
         raise InputError(f"{path}: its shapes are Procrustes-aligned, not in pixels; use the file as it was digitised.")
-    names = locator.current_names(list(map(_name, records)), path)
+    names = locator.current_names([_name(record, locator.needs_pixels) for record in records], path)
     return [_annotation(*parts, path, locator) for parts in zip(records, shapes, names, strict=True)]
 
 
@@ -62,17 +66,19 @@ def _parse(path: Path) -> list[_Record]:
     # tpsDig writes in the Windows code page. Only names can hold such bytes, and they pass through as they are.
     text = read_bytes(path).decode("utf-8-sig", "surrogateescape")
     records: list[_Record] = []
-    block = None
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        where, line = f"{path}, line {number}", line.strip().rstrip("\x1a")
+    block, following = None, 1
+    for lines in LINES.finditer(text.replace("\r\n", "\n").replace("\r", "\n")):
+        number, following = following, following + lines[0].count("\n")
+        where, line = f"{path}, line {number}", lines[0].strip().rstrip("\x1a")
         if not line or line.startswith("#"):
             continue
         if not (found := KEY.fullmatch(line)):
             if not records:
                 raise InputError(f"{where}: a TPS file starts with LM=; check the file, and save it as UTF-8 text.")
             if block is None:
-                raise InputError(f"{where}: {line[:40]!r} is neither a key nor a counted point; correct or remove it.")
-            block.rows.append((where, line.split()))
+                shown = line.splitlines()[0][:40]
+                raise InputError(f"{where}: {shown!r} is neither a key nor a counted point; correct or remove it.")
+            block.runs.append((number, line))
             continue
         key, value = found[1].upper(), found[2].strip()
         if key == "LM3":
@@ -102,9 +108,14 @@ def _block(value: str, where: str) -> _Block:
     return _Block(where, int(count))
 
 
-def _points(block: _Block, number: NumberReader) -> np.ndarray:
-    # "12, 34" has a comma as its separator, not as a decimal mark, and reads the same either way.
-    points = read_points(block.rows, number)
+def _points(block: _Block, number: NumberReader, path: Path) -> np.ndarray:
+    def read_run(line: int, run: str) -> np.ndarray:
+        # "12, 34" has a comma as its separator, not as a decimal mark, and reads the same either way.
+        if "\n" not in run:
+            return read_points([(f"{path}, line {line}", run.split())], number)
+        return as_points(number.many(run.split(), lambda index: f"{path}, line {line + index // 2}"))
+
+    points = np.concatenate([np.empty((0, 2)), *(read_run(*run) for run in block.runs)])
     if len(points) != block.count:
         raise InputError(f"{block.where}: it announces {block.count} points but {len(points)} follow; correct it.")
     return unless_zeros(points)
@@ -118,9 +129,11 @@ def _are_aligned(shapes: list[np.ndarray]) -> bool:
     )
 
 
-def _name(record: _Record) -> str:
+def _name(record: _Record, is_needed: bool = True) -> str:
     if name := record.keys.get("IMAGE") or record.keys.get("ID"):
         return name
+    if not is_needed:
+        return record.blocks[0].where.rpartition(", ")[2]
     raise InputError(f"{record.blocks[0].where}: the specimen names no picture; add a line IMAGE= with its file name.")
 
 
@@ -134,7 +147,9 @@ def _annotation(record: _Record, blocks: list[np.ndarray], name: str, path: Path
         blocks = [flipped(points, height) for points in blocks]
     curves = thinned(blocks[1:], len(blocks[0]))
     names, provenance = read_note(record.keys.get("COMMENT", ""), blocks[0])
-    return Annotation(locator.path(name, path), blocks[0], names, curves, None, _scale(record), provenance)
+    picture, number = locator.path(name, path), NUMBER_IN_ID.search(record.keys.get("ID", ""))
+    specimen = int(number[1]) if number and not picture.stem.endswith(number[0]) else None
+    return Annotation(picture, blocks[0], names, curves, None, _scale(record), provenance, specimen=specimen)
 
 
 def flipped(points: np.ndarray, height: float) -> np.ndarray:
@@ -143,16 +158,15 @@ def flipped(points: np.ndarray, height: float) -> np.ndarray:
 
 
 def write(annotations: Sequence[Annotation], folder: Path, unrotated: bool) -> str:
-    lines, identities, seen = [], distinct_names(annotation.path for annotation in annotations), Counter[str]()
-    for annotation in annotations:
+    lines, identities = [], distinct_names(annotation.path for annotation in annotations)
+    for annotation, number in zip(annotations, specimen_numbers(annotations), strict=True):
         path, names = annotation.path, annotation.names
         height = marked_size(read_header(path, str(path)), unrotated)[1] if len(annotation.points) else 0
         lines += _block_lines("LM", annotation.landmarks, height)
         if annotation.curves:
             lines.append(f"CURVES={len(annotation.curves)}")
             lines += [line for curve in annotation.curves for line in _block_lines("POINTS", curve, height)]
-        seen[identity := identities[path]] += 1
-        identity += f"#{seen[identity]}" * (seen[identity] > 1)
+        identity = identities[path] + f"#{number}" * (number > 1)
         lines += [f"IMAGE={escape(reference(path, folder))}", f"ID={escape(identity)}"]
         if annotation.units_per_pixel:
             lines.append(f"SCALE={np.format_float_positional(annotation.units_per_pixel, trim='0')}")

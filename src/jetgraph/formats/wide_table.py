@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from .annotation import Annotation, check_total, distinct, numbered
 from .locating import Locator, reference
-from .long_table import specimen_cells, specimen_columns
+from .long_table import specimen_cells, specimen_columns, specimen_number
 from .notes import stated
 from .numbers import optional, unless_zeros
 from .tables import PICTURE_KEYS, Table, table_text
@@ -40,7 +40,7 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
             raise InputError(
                 f"{table.path}: the landmark {name} needs one x column and one y column; check the header."
             )
-    check_total(len(table.rows), len(landmarks), table.path)
+    check_total(len(table), len(landmarks), table.path)
     shapes = table.coordinates([found[axis] for found in landmarks.values() for axis in "xy"])
     column = table.column(*PICTURE_KEYS, "id", "specimen", "name", "label", "")
     if column is None:
@@ -48,17 +48,23 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
     scales, reliability = table.values("unitsperpixel"), table.values("reliability")
     accepted, listed, is_y_up = table.flags("accepted"), table.texts("manual"), _is_ml_morph(table, column)
     annotations = []
-    for row, (line, cells) in enumerate(table.rows):
-        if not (name := cells[column]):
-            raise InputError(f"{table.where(line)}: the row names no picture; fill it in.")
+    names, numbers = tuple(landmarks), table.texts("specimen") if table.keys[column] != "specimen" else None
+    for row, name in enumerate(table.texts_in(column)):
+        if not name:
+            raise InputError(f"{table.where(row)}: the row names no picture; fill it in.")
         points = unless_zeros(shapes[row])
         if is_y_up:
             points = flipped(points, locator.height(name, table.path))
-        manual = None if accepted[row] is None else np.isin(numbered(len(points)), listed[row].split())
+        manual = None if accepted[row] is None else _listed(listed[row], len(points))
         provenance = stated(points, manual, accepted[row], reliability=optional(reliability[row]))
         picture, scale = locator.path(name, table.path), optional(scales[row])
-        annotations.append(Annotation(picture, points, tuple(landmarks), units_per_pixel=scale, provenance=provenance))
+        number = numbers and specimen_number(numbers[row])
+        annotations.append(Annotation(picture, points, names, (), None, scale, provenance, specimen=number or None))
     return annotations
+
+
+def _listed(text: str, count: int) -> np.ndarray:
+    return np.fromiter(map(set(text.split()).__contains__, numbered(count)), bool)
 
 
 def _is_ml_morph(table: Table, picture_column: int) -> bool:
@@ -74,7 +80,7 @@ def _is_ml_morph(table: Table, picture_column: int) -> bool:
 
 
 def write(annotations: Sequence[Annotation], folder: Path) -> str:
-    extras = specimen_columns(annotations)
+    extras = ["specimen"] * any(one.specimen for one in annotations) + specimen_columns(annotations)
     extras += ["manual"] * ("accepted" in extras)
     titles = [f"{name}_{axis}" for name in distinct(annotations[0].names) for axis in "xy"]
     rows = []

@@ -1,7 +1,9 @@
 """Landmarks into any annotation format."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
@@ -10,7 +12,7 @@ from ..files import PathLike, check_outputs, output_stems, write_text
 from ..pictures import picture_header
 from ..results import Match
 from . import coco, deeplabcut, dlib, labelme, long_table, pts, stereomorph, tps, wide_table
-from .annotation import Annotation
+from .annotation import Annotation, specimen_numbers
 from .reading import moved
 
 FORMATS = ("tps", "csv", "csv-wide", "imagej", "coco", "labelme", "dlib", "pts", "stereomorph", "deeplabcut")
@@ -22,6 +24,7 @@ PER_PICTURE = {"labelme": ".json", "pts": ".pts", "stereomorph": ".txt"}
 # Programs that read the other formats would take a doubtful or absent specimen for a measurement.
 FLAG_DOUBT = ("csv", "csv-wide", "imagej", "coco", "labelme")
 HOLD_CURVES = ("tps", "csv", "coco", "labelme", "stereomorph")
+HOLD_SEVERAL = ("tps", "csv", "csv-wide", "imagej", "coco", "labelme", "dlib")
 HOLD_SCALE = ("tps", "csv", "csv-wide", "coco", "labelme", "stereomorph")
 
 
@@ -50,6 +53,7 @@ def write_landmarks(
     *,
     unrotated: bool = False,
     force: bool = False,
+    keep_guesses: bool = False,
 ) -> list[Path]:
     """Write landmarks, and who set them, in an annotation format.
 
@@ -65,6 +69,8 @@ def write_landmarks(
         Write coordinates of the stored pixels, for programs that ignore EXIF orientation.
     force
         Replace existing files.
+    keep_guesses
+        Write doubtful specimens in every format, and the best guess, with a reliability of 0, where none was found.
 
     Returns
     -------
@@ -72,14 +78,16 @@ def write_landmarks(
         The pictures that were left out, of which there is a warning too: the object was not found or has a reliability
         below 0.5, and the format cannot flag that.
     """
-    left_out = write_annotations(path, list(map(_annotation, specimens)), format, unrotated=unrotated, force=force)
+    annotations = [Annotation.of(specimen, keep_guesses) for specimen in specimens]
+    left_out = write_annotations(path, annotations, format, unrotated=unrotated, force=force, keep_guesses=keep_guesses)
     if left_out:
         warnings.warn(describe_left_out(path, left_out), stacklevel=2)
     return left_out
 
 
 def describe_left_out(path: PathLike, pictures: Sequence[Path]) -> str:
-    listed = ", ".join(map(str, pictures))
+    counts = Counter(pictures).items()
+    listed = ", ".join(f"{picture} ({count} specimens)" if count > 1 else str(picture) for picture, count in counts)
     return f"Left out of {path}, whose format cannot flag them as not found or doubtful (CSV can): {listed}."
 
 
@@ -90,6 +98,7 @@ def write_annotations(
     *,
     unrotated: bool = False,
     force: bool = False,
+    keep_guesses: bool = False,
 ) -> list[Path]:
     """`write_landmarks` for a caller that tells the user itself which pictures were left out."""
     format = choose_format(path, format)
@@ -101,9 +110,11 @@ def write_annotations(
         annotations = [moved(annotation, picture_header(annotation.picture).to_stored) for annotation in annotations]
     files = landmark_files(path, [annotation.path for annotation in annotations], format)
     by_file: dict[Path, list[Annotation]] = {file: [] for file in files.values()}
+    if max(numbers := specimen_numbers(annotations)) > 1:  # so that leaving one out does not renumber the others
+        annotations = [replace(one, specimen=number) for one, number in zip(annotations, numbers, strict=True)]
     left_out = []
     for annotation in annotations:
-        if annotation.is_unusable and format not in FLAG_DOUBT:
+        if annotation.is_unusable and format not in FLAG_DOUBT and not (keep_guesses and len(annotation.points)):
             left_out.append(annotation.path)
         else:
             by_file[files[annotation.path]].append(annotation)
@@ -116,12 +127,6 @@ def write_annotations(
         else:  # an earlier run's file would pass for this one's
             file.unlink(missing_ok=True)
     return left_out
-
-
-def _annotation(specimen: Match | Example | Annotation) -> Annotation:
-    if isinstance(specimen, Match):
-        return Annotation.from_match(specimen)
-    return Annotation.from_example(specimen) if isinstance(specimen, Example) else specimen
 
 
 def _text(annotations: list[Annotation], file: Path, format: str, unrotated: bool) -> str:

@@ -64,8 +64,9 @@ def _answer_card(record: Record) -> Card:
 
 
 def _match_card(records: Sequence[Record]) -> Card:
-    first, found = records[0], [record for record in records if record["found"]]
-    if first.get("manual"):
+    found = [record for record in records if record["found"]]
+    first = (found or records)[0]
+    if all(record.get("manual") for record in records):
         return Card(first["image"], "good", "your own marks", (2, 0.0))
     if not found:
         guess = [("best score", f"{first['score']:.3f}"), ("its pose", _pose(first))] if "corners" in first else []

@@ -82,7 +82,7 @@ class Page:
 
     def add(self, records: Sequence[Record], drawing: dict[str, Any]) -> None:
         """One picture's records, and what `draw` made of its result."""
-        if records[0].get("manual"):
+        if len(records) == 1 and records[0].get("manual"):
             drawing = _draw_own_marks(records[0])
         card, palette = result_card(records), dict(drawing["palette"])
         colours = {part: bytes(part_colour(part, palette)).hex() for part, _, _ in card.areas}

@@ -1,10 +1,8 @@
 """`jetgraph landmarks`"""
 
 import math
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,14 +13,20 @@ from ..leave_one_out import print_check
 from ..printing import Column, counted, note
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from ...batch import Output, Record
+    from ...batch import Record
     from ...example import Example
     from ...formats import Annotation
-    from ...model import Model
+    from ...morphometrics.ruler import Ruler
 
-COLUMNS = [Column("found"), Column("score", 3), Column("reliability", 2), Column("remark")]
+COLUMNS = [
+    Column("specimen", 0),
+    Column("found"),
+    Column("score", 3),
+    Column("reliability", 2),
+    Column("mirrored"),
+    Column("units_per_pixel", 8),
+    Column("remark"),
+]
 
 OutputPath = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="OUT", help="Ends in .tps, .csv, .json (COCO), .xml or .pts.")
@@ -35,7 +39,18 @@ Format = Annotated[
     ),
 ]
 Check = Annotated[bool, typer.Option("--check", help="Measure the error on the examples, leaving one out in turn.")]
-Units = Annotated[float | None, typer.Option(metavar="NUMBER", help="The physical scale of all the pictures.")]
+Units = Annotated[
+    float | None, typer.Option(metavar="NUMBER", help="The scale of all pictures; with --ruler, of the first example.")
+]
+RulerBox = Annotated[
+    str | None, typer.Option(metavar="X,Y,W,H", help="The ruler in the first example. It gives each picture its scale.")
+]
+KeepGuesses = Annotated[
+    bool, typer.Option("--keep-guesses", help="Each picture holds a specimen: write even the best guess, flagged.")
+]
+Mirror = Annotated[
+    bool | None, typer.Option("--mirror/--no-mirror", help="Search for the mirror image too. --all does by default.")
+]
 Scales = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Each picture's scale: a CSV of image,units_per_pixel, or a TPS.")
 ]
@@ -57,10 +72,14 @@ def command(
     check: Check = False,
     units_per_pixel: Units = None,
     scales: Scales = None,
+    ruler: RulerBox = None,
+    every: Annotated[bool, typer.Option("--all", help="Mark every specimen in a picture, in reading order.")] = False,
+    semilandmarks: options.Semilandmarks = None,
+    keep_guesses: KeepGuesses = False,
     advice: Annotated[int, typer.Option(min=0, metavar="N", help="How many pictures to suggest marking next.")] = 5,
     scale: options.Scale = None,
     angle: options.Angle = None,
-    mirror: options.Mirror = False,
+    mirror: Mirror = None,
     method: options.Method = None,
 ) -> None:
     """Place the examples' landmarks in other pictures."""
@@ -72,14 +91,19 @@ def command(
         landmark_files,
         read_examples,
         write_annotations,
+        write_sliders,
     )
+    from ...formats.writing import HOLD_SEVERAL
     from ...model import Model
+    from ...morphometrics.curves import Semilandmarks
+    from ...morphometrics.tracing import CurveTracer
+    from ..placing import Placed, Placing
 
     if not (paths and output) and not (check and not output):
         raise InputError("Give the pictures to mark and -o OUT, or --check to measure the examples alone.")
     if run.report and not output:
         raise InputError("--report shows the pictures that were marked; give them, and -o OUT.")
-    search, by_method = options.search_options(scale, angle, mirror), options.given(method=method)
+    search, by_method = options.search_options(scale, angle, bool(mirror)), options.given(method=method)
     specimens = read_examples(annotations, pictures, unrotated=unrotated, require_pictures=True)
     examples = _examples(specimens, annotations)
     if examples[0].landmarks is None and not examples[0].curves:
@@ -90,25 +114,37 @@ def command(
             note("Only the examples were checked; add -o OUT to mark the pictures.")
         return
     format, targets = choose_format(output, format), run.collect(paths)
-    own = _own_examples(specimens, targets)
-    units = _units(targets, own, units_per_pixel, scales)
+    if every and format not in HOLD_SEVERAL:
+        raise InputError(f"{format} holds one specimen a picture; for --all, choose from {', '.join(HOLD_SEVERAL)}.")
+    if units_per_pixel is not None and not 0 < units_per_pixel < math.inf:
+        raise InputError(f"--units-per-pixel is {units_per_pixel}; give a positive number.")
+    marked, ordered = options.examples_by_file(specimens), sorted(examples, key=precedence)
+    own = {picture: marked[picture.resolve()] for picture in targets if picture.resolve() in marked}
+    units = _units(targets, own, units_per_pixel, scales, ruler is not None)
+    spaced = None if semilandmarks is None else Semilandmarks(ordered, options.parse_counts(semilandmarks))
     inputs = [*annotation_files(annotations), *options.example_files(specimens), *filter(None, [scales])]
-    run.prepare(inputs, list(dict.fromkeys(landmark_files(output, targets, format).values())))
-    model = Model(sorted(examples, key=precedence), **by_method)
+    sliders = output.with_name(f"{output.stem}.sliders.csv")
+    run.prepare(inputs, [*dict.fromkeys(landmark_files(output, targets, format).values()), *[sliders] * bool(spaced)])
+    rule = None if ruler is None else _ruler(ruler, examples[0], units_per_pixel)
+    tracer = CurveTracer(ordered) if any(len(curve) > 1 for one in examples for curve in one.curves) else None
+    model = Model(tracer.examples if tracer else ordered, **by_method)
     if check:
         print_check(examples, search | by_method, run.as_json)
-    results = _Results(own, units, model.landmark_names)
-    columns = [*COLUMNS[:-1], Column("mirrored"), COLUMNS[-1]] if mirror else COLUMNS
-    for _ in run.records(partial(_place, model, search), columns, _remark, results.add):
+    job = Placing(model, search | options.given(mirror=mirror), every, keep_guesses, tracer, rule)
+    results = Placed(own, units, model.landmark_names, every, spaced)
+    shown = {"specimen": every, "mirrored": every or mirror, "units_per_pixel": rule}
+    for _ in run.records(job, [column for column in COLUMNS if shown.get(column.key, True)], _remark, results.add):
         pass
-    if results.annotations:
-        left_out = write_annotations(output, results.annotations, format, unrotated=unrotated, force=run.force)
-        if left_out:
-            note(describe_left_out(output, left_out))
-        _note_losses(output, format, examples, bool(units))
-        if format == "tps" and any(one.has_missing and not one.is_unusable for one in results.annotations):
-            note(f"{output} has missing points, as -1 -1; in geomorph, read it with negNA = TRUE.")
-        results.summarise(output, len(left_out), advice)
+    if not results.annotations:
+        return
+    how = {"unrotated": unrotated, "force": run.force, "keep_guesses": keep_guesses}
+    if left_out := write_annotations(output, results.annotations, format, **how):
+        note(describe_left_out(output, left_out))
+    if spaced:
+        write_sliders(sliders, spaced.sliders)
+        note(f"Wrote the semilandmarks' neighbours, which geomorph's gpagen takes as `curves`, to {sliders}.")
+    _note_losses(output, format, examples, results.annotations, bool(units or rule))
+    results.summarise(output, len(left_out), advice)
 
 
 def _examples(specimens: "list[Example]", file: Path) -> "list[Example]":
@@ -120,101 +156,56 @@ def _examples(specimens: "list[Example]", file: Path) -> "list[Example]":
     return examples
 
 
-def _own_examples(examples: "list[Example]", pictures: list[Path]) -> "dict[Path, Example]":
-    """The pictures that the annotations have too, with one specimen."""
-    marked = options.examples_by_file(examples)
-    return {picture: found[0] for picture in pictures if len(found := marked.get(picture.resolve(), [])) == 1}
+def _ruler(text: str, first: "Example", units_per_pixel: float | None) -> "Ruler":
+    from ...morphometrics.ruler import Ruler
+
+    box = options.parse_box(text, "--ruler")
+    if not (box and (units := units_per_pixel or first.units_per_pixel)):
+        raise InputError(
+            f"{first.picture}: --ruler needs the scale of this first example, and its file has none; divide a length "
+            "on the ruler by its pixels, and pass that as --units-per-pixel."
+        )
+    return Ruler(first.picture, box, units)
 
 
 def _units(
-    pictures: list[Path], own: "dict[Path, Example]", everywhere: float | None, file: Path | None
+    pictures: list[Path], own: "dict[Path, list[Example]]", given: float | None, file: Path | None, has_ruler: bool
 ) -> dict[Path, float]:
-    """A scale for every picture or for none: a mixture would pass pixels for millimetres."""
+    """The scales that are known before any ruler is read. Without one they are for every picture, or for none."""
     from ...formats import read_scales
 
-    if everywhere is not None and not 0 < everywhere < math.inf:
-        raise InputError(f"--units-per-pixel is {everywhere}; give a positive number.")
-    units = dict.fromkeys(pictures, everywhere) if everywhere else {}
+    units = dict.fromkeys(pictures, given) if given and not has_ruler else {}
+    if not given if has_ruler else file:  # a ruler's given scale may be in other units than the examples' own
+        units |= {picture: one.units_per_pixel for picture in own for one in own[picture] if one.units_per_pixel}
     if file is not None:
-        units |= {picture: example.units_per_pixel for picture, example in own.items() if example.units_per_pixel}
         units |= read_scales(file, pictures)
-        for picture in (picture for picture in pictures if picture not in units):
+        for picture in (picture for picture in pictures if picture not in units and not has_ruler):
             raise InputError(f"{file}: it has no scale for {picture}; add one, or give the rest --units-per-pixel.")
     return units
-
-
-def _place(model: "Model", search: dict[str, Any], pixels: "np.ndarray") -> "Output":
-    from ...batch import Output
-    from ...formats import Annotation
-
-    match = model.match(pixels, **search)
-    placed = Annotation.from_match(match)
-    points = {"landmarks": placed.landmarks, "confidence": placed.origin.confidence, "curves": placed.curves}
-    record = {**options.match_record(match), "landmark_names": placed.names, **points, "appearance": match.appearance}
-    return Output([record], result=match)
-
-
-class _Results:
-    """Gathers the records as annotations. The points that a person set or accepted stay."""
-
-    def __init__(self, own: "dict[Path, Example]", units: dict[Path, float], names: tuple[str, ...]) -> None:
-        self._own, self._units, self._names = own, units, names or None
-        self.annotations: list[Annotation] = []
-        self._placed: list[Any] = []
-
-    def add(self, record: "Record") -> "Record":
-        import numpy as np
-
-        from ...batch import plain
-        from ...formats import Annotation
-        from ...provenance import Provenance
-
-        picture, appearance = Path(record["image"]), np.array(record.pop("appearance"), np.float32)
-        landmarks = np.array(record["landmarks"], float).reshape(-1, 2)
-        confidence = np.array(record["confidence"], float)
-        origin = Provenance(np.zeros(len(landmarks), bool), False, confidence, record["reliability"])
-        curves = tuple(np.array(curve, float) for curve in record["curves"])
-        result = Annotation(picture, landmarks, self._names, curves, None, self._units.get(picture), origin)
-        if own := self._own.get(picture):
-            result = result.under(Annotation.from_example(own))
-        origin = result.origin
-        if not origin.accepted:
-            judged = {key: record[key] for key in ("found", "reliability")}
-            self._placed.append(SimpleNamespace(picture=picture, appearance=appearance, **judged))
-        self.annotations.append(result)
-        record |= {"manual": origin.accepted, "found": origin.accepted or record["found"]}
-        record |= {"reliability": origin.reliability, "units_per_pixel": result.units_per_pixel}
-        return record | plain({"landmarks": result.landmarks, "confidence": origin.confidence, "curves": result.curves})
-
-    def summarise(self, output: Path, left_out: int, advice: int) -> None:
-        from ...checking import advise
-        from ...results import RELIABLE
-
-        missed = sum(not placed.found for placed in self._placed)
-        doubtful = sum(placed.found and placed.reliability < RELIABLE for placed in self._placed)
-        note(f"Wrote {counted(len(self.annotations) - left_out, 'picture')} to {output}.")
-        if missed:
-            note(f"The object was not found in {counted(missed, 'picture')}.")
-        if doubtful:
-            note(f"Look at the {counted(doubtful, 'picture')} with a reliability below {RELIABLE}.")
-        if advice and len(self._placed) > 1:
-            note("To improve the model most, mark these next and add them to the examples:")
-            for index in advise(self._placed, min(advice, len(self._placed) // 2)):
-                note(f"  {self._placed[index].picture}")
 
 
 def _remark(record: "Record") -> "Record":
     from ...report.cards import remark
 
-    return {"remark": remark(record) if record["found"] else "points missing"}
+    words = [remark(record) if record["found"] else "best guess" if record["guess"] else "points missing"]
+    words += ["a second specimen"] * record["second"] + ["no ruler"] * (record.get("ruler") is False)
+    return {"remark": "; ".join(filter(None, words))}
 
 
-def _note_losses(output: Path, format: str, examples: "list[Example]", has_units: bool) -> None:
+def _note_losses(
+    output: Path, format: str, examples: "list[Example]", written: "list[Annotation]", has_units: bool
+) -> None:
     from ...formats.writing import HOLD_CURVES, HOLD_SCALE
 
-    if any(example.curves for example in examples) and format not in HOLD_CURVES:
+    if any(one.curves for one in written) and format not in HOLD_CURVES:
         note(f"{output} lacks the curves, which its format cannot hold; these can: {', '.join(HOLD_CURVES)}.")
     if has_units and format not in HOLD_SCALE:
         note(f"{output} is in pixels: its format cannot hold a scale; these can: {', '.join(HOLD_SCALE)}.")
     elif not has_units and any(example.units_per_pixel for example in examples):
-        note(f"The examples have a scale, but {output} is in pixels; pass --units-per-pixel or --scales to add one.")
+        note(f"The examples have a scale, but {output} is in pixels; pass --ruler, --scales or --units-per-pixel.")
+    if has_units and (bare := dict.fromkeys(str(one.picture) for one in written if not one.units_per_pixel)):
+        note(f"No ruler was found, and so no scale written, for: {', '.join(bare)}. Give theirs with --scales.")
+        if format == "tps":
+            note("Until then geomorph reads all specimens in pixels.")
+    if format == "tps" and any(one.has_missing and not one.is_unusable for one in written):
+        note(f"{output} has missing points, as -1 -1; in geomorph, read it with negNA = TRUE.")
