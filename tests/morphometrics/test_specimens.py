@@ -79,3 +79,10 @@ def test_a_kept_guess_is_flagged_and_never_an_example(slide, name):
     marked, guess = read_annotations(name)
     assert (marked.is_guess, guess.is_guess, guess.has_missing, guess.origin.accepted) == (False, True, False, False)
     assert result.out.endswith("best guess\n") and ("guess" in Path(name).read_text() or name == "o.json")
+
+
+def test_without_all_a_second_specimen_is_named(slide):
+    save(Path("two.png"), np.hstack([portrait(), portrait(3, 1)]))
+    result = run("landmarks", "face.tps", "two.png", save(Path("one.png"), portrait(9)), "-o", "o.csv")
+    assert ["a second specimen" in line for line in result.out.splitlines()[1:]] == [True, False]
+    assert "--all marks every one" in result.err

@@ -44,7 +44,7 @@ class Placing:
 
     def _record(self, match: Match) -> Record:
         placed = Annotation.from_match(match, keep_guess=self.keep_guess)
-        second = False
+        second = not self.every and match.found and match.measurements.get("second", 0) >= RELIABLE
         return match_record(match) | _marks(placed) | {"second": second, "appearance": match.appearance}
 
 

@@ -90,7 +90,8 @@ class Ruler:
         for flip in (1, 1), (-1, -1), (-1, 1), (1, -1):
             yield first, flip
         for sizes in pairwise(SIZES):
-            yield self._model.match(pixels, sizes, mirror=True), (1, 1)
+            if sizes[1] > self._tiles.least_size:
+                yield self._model.match(pixels, sizes, mirror=True), (1, 1)
 
 
 def _support(fit: TileFit) -> int:

@@ -28,8 +28,8 @@ REACH_ALONG, REACH_ACROSS, REACH_SIZE = 0.15, 0.03, 0.25
 # Poses are drawn from pairs of tiles, each at one of its best places. Ticks give a tile many that are equally good.
 DRAWS, PLACES = 6000, 6
 
-# Blurred more than this, a tile is one smooth blob, and resembles anything.
-MOST_BLUR = 3.5
+# Blurred more than this, numerals become blobs, which resemble the ticks of another ruler.
+MOST_BLUR = 2.2
 
 # A pose whose mean squared correlation is below this is not worth refining.
 HOPELESS = 0.12
@@ -53,6 +53,7 @@ class Tiles:
         x, y, width, height = box
         self.step = max(1.0, min(math.sqrt(width * height / AREA), min(width, height) / TILE))
         self.shape = round(min(width, height) / self.step), round(max(width, height) / self.step)
+        self.least_size = 1 / MOST_BLUR / self.step
         self.side = min(TILE, self.shape[0])
         axes = self.step * (np.eye(2) if width >= height else np.array([(0, -1), (1, 0)]))
         self._middle = (np.array(self.shape[::-1]) - 1) / 2
@@ -70,9 +71,9 @@ class Tiles:
         pose = rough @ self._to_example @ _affine(np.diag(flip), self._middle - flip * self._middle)
         blur = max(1.0, 1 / size_and_angle(pose)[0])  # the example must not be sharper than the picture can be
         tiles, nothing = _unit(self._cut(_slopes(self._strip, blur))), TileFit(math.nan, np.zeros(len(self.corners)))
-        if blur > MOST_BLUR:
-            return nothing
         for _ in range(2):  # the tiles tell more once their size is nearly right
+            if size_and_angle(pose)[0] < self.least_size * self.step:
+                return nothing
             agreement, change = self._vote(self._correlations(tiles, picture, pose, blur))
             if _weights(agreement).mean() < HOPELESS:
                 return nothing
