@@ -19,6 +19,8 @@ from .gallery import Calibration as Calibration
 from .gallery import Gallery as Gallery
 from .model import Model as Model
 from .morphometrics.curves import Semilandmarks as Semilandmarks
+from .morphometrics.measuring import Measurements as Measurements
+from .morphometrics.measuring import measure as measure
 from .morphometrics.ruler import Ruler as Ruler
 from .morphometrics.specimens import find_specimens as find_specimens
 from .morphometrics.tracing import CurveTracer as CurveTracer

@@ -1,4 +1,7 @@
-"""Sets of points compared by shape, whatever their place, size and angle (Procrustes analysis)."""
+"""Sets of points compared by shape, whatever their place, size and angle (Procrustes analysis).
+
+Inside, a point is the complex number x + iy, so that a turn and a change of size are one factor.
+"""
 
 from collections.abc import Sequence
 
@@ -6,28 +9,49 @@ import numpy as np
 
 from .warp import transform_points
 
-# Rounds of aligning all shapes to their mean; it settles in two or three.
+# Rounds of aligning all shapes to their mean. Each gains two digits or more.
 ROUNDS = 4
 # A shape counts as a mirror image if that leaves less than this share of the distance.
 MIRROR_GAIN = 0.5
+
+
+def _regress(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | float = 1) -> list[np.ndarray]:
+    """The least-squares factor and shift along the last axis, the distance that they leave, and the targets' spread."""
+    known = ~np.isnan(sources + targets)
+    shares = known * weights / (known * weights).sum(axis=-1, keepdims=True)
+    source, target = (np.where(known, points, 0) for points in (sources, targets))
+    source_mean, target_mean = np.vecdot(shares, source), np.vecdot(shares, target)
+    source, target = source - source_mean[..., None], target - target_mean[..., None]
+    product, spread = np.vecdot(shares * source, target), np.vecdot(shares * target, target).real
+    factor = product / np.vecdot(shares * source, source).real
+    left = np.maximum(spread - abs(factor * product), 0)
+    return [factor, target_mean - factor * source_mean, np.sqrt(left), np.sqrt(spread)]
+
+
+def _mirror_images(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
+    *_, distance, spread = _regress(sources, targets, weights)
+    slack = 0.01 * spread  # points on a line fit both ways
+    return _regress(sources.conj(), targets, weights)[2] + slack < MIRROR_GAIN * distance
+
+
+def _complex(points: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]
+
+
+def _real(points: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(points)[..., None], np.nan, np.ascontiguousarray(points)[..., None].view(np.float64))
 
 
 def fit_similarity(
     sources: np.ndarray, targets: np.ndarray, may_mirror: bool = True, weights: np.ndarray | None = None
 ) -> np.ndarray:
     """The least-squares 3×3 shift, turn and scale between N×2 points, mirrored if that fits far better."""
-    known = ~np.isnan(sources + targets).any(axis=1)
-    source, target = sources[known] @ (1, 1j), targets[known] @ (1, 1j)
-    shares = np.ones(len(source)) if weights is None else weights[known]
-    shares, fits = shares / shares.sum(), []
-    for flip, points in (1, source), (-1, source.conj()):
-        centred = points - shares @ points
-        factor = np.vdot(shares * centred, target) / np.vdot(shares * centred, centred)
-        shift = shares @ (target - factor * points)
-        matrix = [[factor.real, -flip * factor.imag, shift.real], [factor.imag, flip * factor.real, shift.imag]]
-        fits.append(((shares @ abs(factor * points + shift - target) ** 2) ** 0.5, np.array([*matrix, [0, 0, 1]])))
-    slack = 0.01 * target.std()  # points on a line fit both ways
-    return fits[bool(may_mirror and fits[1][0] + slack < MIRROR_GAIN * fits[0][0])][1]
+    source, target, shares = _complex(sources), _complex(targets), 1 if weights is None else weights
+    flip = -1 if may_mirror and _mirror_images(source, target, shares) else 1
+    factor, shift, *_ = _regress(source if flip > 0 else source.conj(), target, shares)
+    return np.array(
+        [[factor.real, -flip * factor.imag, shift.real], [factor.imag, flip * factor.real, shift.imag], [0, 0, 1]]
+    )
 
 
 def comparable(first: np.ndarray, second: np.ndarray) -> bool:
@@ -42,14 +66,48 @@ def mean_of_known(values: np.ndarray) -> np.ndarray:
     return np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
 
 
-def align_shapes(shapes: Sequence[np.ndarray]) -> np.ndarray:
-    """(shapes, N, 2): each moved, turned and scaled onto their mean, which lies on the first."""
-    mean = shapes[0]
+def centroid_sizes(shapes: np.ndarray) -> np.ndarray:
+    """For (..., N, 2) points, the root of their summed squared distances from their mean."""
+    return np.linalg.norm(shapes - shapes.mean(axis=-2, keepdims=True), axis=(-2, -1))
+
+
+def mirror_images(shapes: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Which of (shapes, N, 2) are of the other hand than the N×2 reference."""
+    return _mirror_images(_complex(reference), _complex(shapes))
+
+
+def lay_on(shapes: np.ndarray, reference: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
+    """(shapes, N, 2), each moved, turned and scaled by the inverse of the reference's best fit to it.
+
+    They then lie in the plane that touches shape space at the reference. `weights` are for each shape's points.
+    """
+    points = _complex(shapes)
+    factors, shifts, *_ = _regress(_complex(reference), points, weights)
+    return _real((points - shifts[:, None]) / np.where(factors == 0, 1, factors)[:, None])
+
+
+def align_shapes(shapes: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """(shapes, N, 2): each moved, turned, scaled and if need be mirrored onto their mean, which lies on the first."""
+    stack = np.array(shapes, float)
+    mean = stack[0]
     for _ in range(ROUNDS):
-        aligned = np.array([transform_points(np.linalg.inv(fit_similarity(mean, shape)), shape) for shape in shapes])
+        aligned = lay_on(np.where(mirror_images(stack, mean)[:, None, None], stack * (-1, 1), stack), mean)
         mean = mean_of_known(aligned)
-        mean = transform_points(fit_similarity(mean, shapes[0], may_mirror=False), mean)
+        mean = transform_points(fit_similarity(mean, stack[0], may_mirror=False), mean)
     return aligned
+
+
+def superimpose(shapes: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whole shapes of one hand, centred, of centroid size 1 and turned onto the mean of those `counted`; and that mean.
+
+    The mean has size 1 too, and lies as the first counted shape does.
+    """
+    mean = shapes[counted.argmax()]
+    for _ in range(ROUNDS + 1):
+        aligned = lay_on(shapes, mean - mean.mean(axis=0))
+        aligned /= centroid_sizes(aligned)[:, None, None]
+        mean = aligned[counted].mean(axis=0)
+    return aligned, mean / centroid_sizes(mean)
 
 
 def shape_variance(shapes: Sequence[np.ndarray] | np.ndarray) -> float:

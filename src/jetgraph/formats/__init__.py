@@ -1,7 +1,7 @@
 """Annotation files, one module a format. The only place where y is flipped or an origin shifted."""
 
 from .annotation import Annotation
-from .reading import annotation_files, is_annotation, read_annotations, read_examples, read_parts
+from .reading import annotation_files, is_annotation, read_annotations, read_examples, read_parts, read_shapes
 from .scales import read_scales
 from .tables import csv_writer, write_matrix, write_sliders
 from .writing import FORMATS, choose_format, describe_left_out, landmark_files, write_annotations, write_landmarks
@@ -19,6 +19,7 @@ __all__ = [
     "read_examples",
     "read_parts",
     "read_scales",
+    "read_shapes",
     "write_annotations",
     "write_landmarks",
     "write_matrix",

@@ -5,11 +5,11 @@ import io
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, islice
+from itertools import chain, count, groupby, islice
 from pathlib import Path
 from typing import IO
 
@@ -77,11 +77,28 @@ def write_matrix(path: PathLike, names: Sequence[str], values: np.ndarray) -> No
             writer.writerow([format_cell(name), *map("{:.5f}".format, row.tolist())])
 
 
+def write_columns(path: PathLike, columns: Mapping[str, Sequence[object] | np.ndarray]) -> None:
+    """Write columns of equal length by name. Neighbouring arrays of floats are formatted in bulk."""
+    groups = groupby(columns.values(), lambda column: isinstance(column, np.ndarray) and column.dtype.kind == "f")
+    pieces = [_float_cells(list(run)) if are_floats else _text_cells(list(run)) for are_floats, run in groups]
+    with _draft(path) as file:
+        row_writer(file)(columns)
+        file.writelines(",".join(row) + "\r\n" for row in zip(*pieces, strict=True))
+
+
+def _float_cells(columns: list) -> Iterator[str]:
+    form = ",".join(["%.8g"] * len(columns))
+    return ((form % tuple(row.tolist())).replace("nan", "") for row in np.column_stack(columns))
+
+
+def _text_cells(columns: list) -> Iterator[str]:
+    # The extra cell keeps a lone empty one from being quoted.
+    return (table_text([], [[*row, ""]]).removesuffix(",\r\n") for row in zip(*columns, strict=True))
+
+
 def write_sliders(path: PathLike, sliders: np.ndarray) -> None:
     """Write K×3 numbers of semilandmarks between their neighbours, as geomorph's `define.sliders` does."""
-    with csv_writer(path, ["before", "slide", "after"]) as write:
-        for row in sliders:
-            write(row)
+    write_columns(path, dict(zip(["before", "slide", "after"], sliders.T, strict=True)))
 
 
 @contextmanager
