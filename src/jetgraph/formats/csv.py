@@ -22,6 +22,7 @@ def read(path: Path, locator: Locator) -> list[Annotation]:
     table = read_table(
         text, path, _is_header, "such as image,landmark,x,y or image,x1,y1,x2,y2, or only an x and a y on each line"
     )
+    del text  # it may be a fifth of the memory
     keys = set(table.keys)
     if table.keys[0] == "coords":
         return deeplabcut.read(table, locator)

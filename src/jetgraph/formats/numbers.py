@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
 
 import numpy as np
 
@@ -36,19 +35,15 @@ SHOWS_MARK = {
 }
 WHOLE = re.compile(r"^\d+$", re.MULTILINE)
 
-# Texts that are handled at a time, which bounds the memory for a large file.
-BLOCK = 2000
-
 
 class NumberReader:
     """Reads one file's numbers. What 1,234 means follows from its other numbers, or is an error."""
 
     def __init__(self, texts: Iterable[str], usual_mark: str | None) -> None:
         """A text may hold several numbers, one a line."""
-        marks, has_whole, remaining = set[str](), False, iter(texts)
-        while block := list(islice(remaining, BLOCK)):
-            lines = "\n".join(block)
-            marks |= {mark for mark in ".," if mark in lines and SHOWS_MARK[mark].search(lines)}
+        marks, has_whole = set[str](), False
+        for lines in texts:
+            marks |= {mark for mark in {".", ","} - marks if mark in lines and SHOWS_MARK[mark].search(lines)}
             has_whole = has_whole or not (marks or WHOLE.search(lines) is None)
         # Thousands come with smaller whole numbers; three decimals throughout come with none.
         self._decimal_marks = marks or (

@@ -4,12 +4,12 @@ import csv
 import io
 import math
 import re
-from collections import defaultdict
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, count, groupby, islice
+from functools import cache, cached_property
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import IO
 
@@ -17,13 +17,15 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import PathLike, read_bytes, replacing
-from .numbers import BLOCK, MISSING, NumberReader
+from .numbers import MISSING, NumberReader
 
 # Text that a spreadsheet would run as a formula, or that a reader would trim. An apostrophe in front keeps it as it is.
 NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
 
 # A header is looked for in this many rows, below any title.
 HEADER_REACH = 30
+
+BLOCK_CELLS = 20_000
 
 PICTURE_KEYS = ("image", "picture", "filename", "file", "imagename", "imagepath", "path", "photo", "img")
 
@@ -114,19 +116,18 @@ def column_key(title: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows below a header. A million rows fit, since a text that recurs nearby is stored once."""
+    """The rows below a header, packed so that a million of them take no more room than their text."""
 
     path: Path
     header: list[str]
-    words: np.ndarray
-    cells: np.ndarray
-    """(rows, columns) indices into `words`."""
+    packed: list[list[str]]
+    """For each column, its cells in blocks, joined by NUL."""
     lines: np.ndarray
     above: list[list[str]]
     delimiter: str
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.lines)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -141,16 +142,15 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """(rows, columns) values, NaN where missing."""
-        cells, values = self.cells[:, columns], np.empty(len(self.words))
-        used = self._used(cells)
-        blocks = [used[start : start + BLOCK] for start in range(0, len(used), BLOCK)]
-        texts = chain.from_iterable(self.words[block].tolist() for block in blocks)
+        texts = (block.replace("\0", "\n") for column in columns for block in self.packed[column])
         read = NumberReader(texts, "." if self.delimiter == "," else None)
-        rows = np.empty(len(self.words), np.int32)
-        rows[cells[::-1]] = np.arange(len(self))[::-1, None]
-        for block in blocks:
-            values[block] = read.many(self.words[block].tolist(), lambda n: self.where(rows[block[n]]))  # noqa: B023
-        return values[cells]
+        values = np.empty((len(columns), len(self)))
+        for own, column in zip(values, columns, strict=True):
+            start = 0
+            for cells in (block.split("\0") for block in self.packed[column]):
+                own[start : start + len(cells)] = read.many(cells, lambda row: self.where(start + row))  # noqa: B023
+                start += len(cells)
+        return values.T
 
     def texts(self, *keys: str) -> list[str]:
         """The cells of `column`, or empty ones."""
@@ -158,14 +158,8 @@ class Table:
         return [""] * len(self) if column is None else self.texts_in(column)
 
     def texts_in(self, column: int) -> list[str]:
-        used, texts = self._used(self.cells[:, column]), np.empty(len(self.words), object)
-        texts[used] = self.words[used]
-        return texts[self.cells[:, column]].tolist()
-
-    def _used(self, cells: np.ndarray) -> np.ndarray:
-        is_used = np.zeros(len(self.words), bool)
-        is_used[cells] = True
-        return np.flatnonzero(is_used)
+        cells = chain.from_iterable(block.split("\0") for block in self.packed[column])
+        return list(map(cache(str), cells))  # equal texts become one object
 
     def values(self, *keys: str) -> np.ndarray:
         column = self.column(*keys)
@@ -197,10 +191,10 @@ class Table:
 
 
 def read_text(path: Path) -> str:
-    try:
-        return read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from None
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := read_bytes(path).decode("utf-8-sig")):
+            return text
+    raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').")
 
 
 def read_table(text: str, path: Path, is_header: Callable[[list[str]], bool], expected: str) -> Table:
@@ -240,24 +234,24 @@ def _clean(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and NEEDS_GUARD.fullmatch(cell[1:]) else cell.strip()
 
 
-def _body(
-    rows: Iterator[tuple[int, list[str]]], header: list[str], path: Path
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A table's words, cells and lines, without empty rows and without those that repeat the header."""
-    width, start = len(header), 0
-    blocks = [(np.empty(0, "T"), np.empty((0, width), np.int32), np.empty(0, np.int32))]
-    while block := list(islice(rows, 1 + 5 * BLOCK // width)):
-        fitted = (row if len(row) == width else _fitted(row, width, f"{path}, line {line}") for line, row in block)
-        index: dict[str, int] = defaultdict(count().__next__)
-        cells = np.fromiter(map(index.__getitem__, chain.from_iterable(fitted)), np.int32).reshape(-1, width)
-        words = np.array(list(map(_clean if "'" in "".join(index) else str.strip, index)), "T")
-        kept = (words != "")[cells].any(axis=1)
-        for row in np.flatnonzero((words == header[-1])[cells[:, -1]]):
-            kept[row] = words[cells[row]].tolist() != header
-        blocks.append((words, start + cells[kept], np.array([line for line, _ in block], np.int32)[kept]))
-        start += len(words)
-    words, cells, lines = map(np.concatenate, zip(*blocks, strict=True))
-    return words, cells, lines
+def _body(rows: Iterator[tuple[int, list[str]]], header: list[str], path: Path) -> tuple[list[list[str]], np.ndarray]:
+    """A table's packed columns and its lines, without empty rows and without those that repeat the header."""
+    packed: list[list[str]] = [[] for _ in header]
+    lines, width, nothing = array("i"), len(header), ("", header[0])
+    while block := list(islice(rows, 1 + BLOCK_CELLS // width)):
+        kept = []
+        for line, row in block:
+            if len(row) != width or row[0].strip() in nothing:
+                row = _fitted(row, width, f"{path}, line {line}")
+                if not any(cleaned := list(map(_clean, row))) or cleaned == header:
+                    continue
+            kept.append(row)
+            lines.append(line)
+        for blocks, cells in zip(packed, zip(*kept, strict=True), strict=False):
+            text = "\0".join(cells)
+            is_clean = "'" not in text and text.split(maxsplit=1) == [text]
+            blocks.append(text if is_clean else "\0".join(map(_clean, cells)))
+    return packed, np.array(lines)
 
 
 def _fitted(cells: list[str], width: int, where: str) -> list[str]:

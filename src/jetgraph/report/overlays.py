@@ -78,6 +78,9 @@ def overlay(result: Any, pixels: np.ndarray, side: int, has_key: bool = True) ->
         text, colour = _verdict(result, matches)
         for match in matches:
             _draw_match(canvas, match, colour if isinstance(result, Answer) else _match_colour(match))
+        for number, match in enumerate(matches, 1) if len(matches) > 1 else ():
+            if len(match.landmarks):
+                canvas.label(match.corners.mean(axis=0), f"specimen {number}")
         canvas.caption(text, colour)
     return canvas.finish()
 

@@ -45,9 +45,13 @@ def _draw_own_marks(record: Record) -> dict[str, Any]:
 
 
 def _drawing(image: Image.Image, palette: Mapping[int, Any]) -> dict[str, Any]:
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=QUALITY, optimize=True)
-    return {"jpeg": base64.b64encode(buffer.getvalue()).decode(), "palette": list(palette.items())}
+    return {"jpeg": embedded(image), "palette": list(palette.items())}
+
+
+def embedded(image: Image.Image) -> str:
+    """A JPEG file in Base64."""
+    image.save(buffer := io.BytesIO(), "JPEG", quality=QUALITY, optimize=True)
+    return base64.b64encode(buffer.getvalue()).decode()
 
 
 def _close_up(match: Match, pixels: np.ndarray) -> tuple[Match, np.ndarray]:
@@ -66,6 +70,18 @@ def _close_up(match: Match, pixels: np.ndarray) -> tuple[Match, np.ndarray]:
         curves=tuple(curve - start for curve in match.curves),
     )
     return moved, pixels[start[1] : stop[1], start[0] : stop[0]]
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    pieces = templates.get_template(template).generate(version=__version__, nonce=secrets.token_hex(16), **values)
+    # A file's name need not be valid Unicode.
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(pieces)
 
 
 class Page:
@@ -95,24 +111,16 @@ class Page:
         self._cards.append((failure_card(str(picture), message), {}, 0, 0))
 
     def write(self) -> None:
-        import jinja2
-
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
-        )
         folders = [card.image.split(os.sep)[:-1] for card, *_ in self._cards]  # noqa: PTH206 (as they were typed)
-        pieces = templates.get_template("report.html").generate(
+        write_page(
+            self._path,
+            "report.html",
             command=self._command,
-            version=__version__,
             settings={name.replace("_", "-"): _setting(value) for name, value in self._settings.items()},
             counts=Counter(card.level for card, *_ in self._cards),
             folder="".join(name + os.sep for name in folders[0][: shared_length(folders)]),
             cards=self._in_order(),
-            nonce=secrets.token_hex(16),
         )
-        # A file's name need not be valid Unicode.
-        with replacing(self._path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            file.writelines(pieces)
 
     def close(self) -> None:
         self._drawings.close()
