@@ -113,13 +113,15 @@ class Semilandmarks:
         chains = [[n + 1 for n in (a, *own, b) if n >= 0] for own, (a, b) in zip(new, layout.ends, strict=True)]
         self.sliders = np.array([c[n : n + 3] for c in chains for n in range(len(c) - 2)], int).reshape(-1, 3)
 
-    def add(self, specimen: Match | Example | Annotation) -> Annotation:
+    def add(self, specimen: Match | Example | Annotation, units_per_pixel: float | None = None) -> Annotation:
         """Put the points in place of a specimen's curves.
 
         Parameters
         ----------
         specimen
             A match, or an example with the same landmarks.
+        units_per_pixel
+            Its picture's scale, which a match does not know.
 
         Returns
         -------
@@ -128,6 +130,7 @@ class Semilandmarks:
             curve or a landmark at its end is.
         """
         one = Annotation.of(specimen)
+        one = replace(one, units_per_pixel=units_per_pixel or one.units_per_pixel)
         curves = zip(self._layout.arranged(one), self._layout.ends, self._counts, strict=True)
         points = np.vstack([_spaced(curve, one.landmarks, ends, count) for curve, ends, count in curves])
         if origin := one.provenance:

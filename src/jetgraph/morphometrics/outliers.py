@@ -25,7 +25,7 @@ MOST_MODES, SPECIMENS_A_MODE = 12, 5
 SUSPECT = 5.0
 
 # Of weighting the points anew.
-ROUNDS = 3
+ROUNDS = 2
 
 # No landmark is expected more exactly than this share of the shape's radius.
 FINEST = 0.002
@@ -116,9 +116,9 @@ class _Usual:
 
     def _fit(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What the fit leaves, the fitted shapes, and the points' weights, which fall as a point lies farther off."""
-        weights = np.broadcast_to(self._spreads**-2, shapes.shape[:2])
+        weights, moves = np.broadcast_to(self._spreads**-2, shapes.shape[:2]), np.zeros(2)
         for _ in range(ROUNDS):
-            offsets = lay_on(shapes, self._mean, weights) - self._mean
+            offsets = lay_on(shapes, self._mean + moves, weights) - self._mean
             weighted = (weights[..., None] * ~np.isnan(offsets)).reshape(len(shapes), 1, -1) * self._modes
             normal = weighted @ self._modes.T + np.eye(len(self._modes))
             amounts = np.linalg.solve(normal, weighted @ np.nan_to_num(offsets).reshape(len(shapes), -1, 1))

@@ -1,7 +1,6 @@
 """One self-contained HTML page of a study's shapes: their space, their pictures, and what each component does."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..files import shared_length
 from ..formats import Annotation
 from ..formats.documents import plain
 from ..morphometrics.measuring import Measurements, stacked
@@ -40,12 +40,13 @@ def write_shape_report(
 ) -> int:
     """`specimens` are the measured ones in their pictures' pixels. Returns how many pictures could not be shown."""
     table, count = result.table, min(COMPONENTS, len(result.variances))
+    folders = [image.split("/")[:-1] for image in table["image"]]
     absent: list[int] = []
     study = {
         "columns": {name: np.array(table[name], object).tolist() for name in COLUMNS},
         "numbers": [(name, [_rounded(value) for value in table[name].tolist()]) for name in (*NUMBERS, *named)],
         "hasScale": result.has_scale,
-        "folder": os.path.commonprefix(table["image"]).rpartition("/")[0],
+        "folder": "/".join(folders[0][: shared_length(folders)]),
         "scores": [list(map(_rounded, scores)) for scores in result.scores.T[:count].tolist()],
         "shares": plain(result.variances[:count] / result.variances.sum()),
         "landmarks": result.landmark_names,
