@@ -38,8 +38,9 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
     reliability, scales = table.values("reliability"), table.values("unitsperpixel")
     curves, accepted = table.texts("curve"), table.flags("accepted")
     specimens = _grouped(zip(pictures, table.texts("specimen", "slice"), strict=True))
-    marks = [[row for row in rows if not curves[row]] for rows in specimens.values()] if any(curves) else None
-    marks = marks or list(specimens.values())
+    marks = list(specimens.values())
+    if any(curves):
+        marks = [[row for row in rows if not curves[row]] for rows in marks]
     own = [numbered(len(rows)) if names is None else tuple(map(names.__getitem__, rows)) for rows in marks]
     order = merged_order(own, table.path)
     check_total(len(specimens), len(order), table.path)

@@ -25,7 +25,8 @@ NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
 # A header is looked for in this many rows, below any title.
 HEADER_REACH = 30
 
-BLOCK_CELLS = 20_000
+# Rows that are packed at a time: few enough to stay in the processor's cache.
+BLOCK = 256
 
 PICTURE_KEYS = ("image", "picture", "filename", "file", "imagename", "imagepath", "path", "photo", "img")
 
@@ -238,7 +239,7 @@ def _body(rows: Iterator[tuple[int, list[str]]], header: list[str], path: Path) 
     """A table's packed columns and its lines, without empty rows and without those that repeat the header."""
     packed: list[list[str]] = [[] for _ in header]
     lines, width, nothing = array("i"), len(header), ("", header[0])
-    while block := list(islice(rows, 1 + BLOCK_CELLS // width)):
+    while block := list(islice(rows, BLOCK)):
         kept = []
         for line, row in block:
             if len(row) != width or row[0].strip() in nothing:

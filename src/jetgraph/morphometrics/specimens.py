@@ -82,7 +82,7 @@ def with_marked(placed: Sequence[Annotation], marked: Sequence[Annotation]) -> l
 
 
 def _is_manual(specimen: Annotation) -> bool:
-    return len(specimen.points) > 0 and (specimen.origin.accepted or specimen.origin.manual.any())
+    return len(specimen.points) > 0 and (specimen.origin.accepted or bool(specimen.origin.manual.any()))
 
 
 def _points(match: Match) -> np.ndarray:
