@@ -17,7 +17,7 @@ from jetgraph.runtime.parallel import imap
 from .decision_cases import CASES
 
 # Keeps coefficients finite where the cases can be separated. It acts on measurements with a spread of 1.
-RIDGE = 1e-3
+RIDGE = 2e-4
 
 
 def gather(question, data, quick):

@@ -104,8 +104,8 @@ def same(data, quick):
         return Trial("", (jg.Example(first),), second, [])
 
     for protocol in finding.protocols(data):
-        yield from ((protocol.set, partial(work, lambda trial=trial: trial)) for trial in finding.trials(data, protocol, quick))
-    for seed in range(1000, 1040 if quick else 1120):
+        yield from ((protocol.set, partial(work, lambda trial=trial: trial)) for trial in finding.trials(data, protocol))
+    for seed in range(1000, 1050 if quick else 1150):
         yield "planted", partial(work, partial(planted, planting.trial, seed))
         yield "degraded", partial(work, partial(planted, planting.degraded, seed))
         if seed % 3 != 2:

@@ -90,15 +90,15 @@ class Prior:
         _decode(code, self.spreads, self.modes, field)
         return field.reshape(2, TERMS, TERMS)
 
-    def through(self, points: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    def through(self, points: np.ndarray, shifts: np.ndarray, noise: float = MARK_NOISE) -> np.ndarray:
         """The likeliest field that gives N×2 points these shifts."""
         products = self.terms(points[:, 1], 1)[:, :, None] * self.terms(points[:, 0], 0)[:, None]
         spreads = self.spreads[: TERMS * TERMS]
         design = products.reshape(len(points), -1) * spreads
         if len(points) < len(spreads):
-            code = design.T @ np.linalg.solve(design @ design.T + MARK_NOISE**2 * np.eye(len(points)), shifts)
+            code = design.T @ np.linalg.solve(design @ design.T + noise**2 * np.eye(len(points)), shifts)
         else:
-            code = np.linalg.solve(design.T @ design + MARK_NOISE**2 * np.eye(len(spreads)), design.T @ shifts)
+            code = np.linalg.solve(design.T @ design + noise**2 * np.eye(len(spreads)), design.T @ shifts)
         return (code.T * spreads).reshape(2, TERMS, TERMS)
 
     def regress(self, terms: GridTerms, shifts: np.ndarray, precisions: np.ndarray) -> np.ndarray:

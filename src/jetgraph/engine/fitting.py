@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from ..runtime.kernels import kernel
+from ..shapes import fit_similarity
 from .bunch import Bunch
+from .copies import CopyCheck
 from .deformation import Deformation
 from .features import LOCATING
 from .field import Prior
 from .fit import Fit, WeightedGrid
-from .levels import Detail, Level, local_likeness, local_misses
+from .levels import Detail, Level, local_likeness
 from .scene import Scene, on_picture
 
 DETAILS = (
@@ -38,12 +40,14 @@ class Fitter:
         self._extent, self._size, self._flat = bunch.extent, bunch.size, flat
         self.prior = Prior(bunch.extent, [member.deformation.field for member in bunch.members], flat)
         self.stack = LOCATING.on(*(member.crop.view.scene for member in bunch.members))
-        self.levels = [Level(detail, self.stack, self.prior, bunch.extent) for detail in DETAILS[: _usable(bunch.size)]]
+        details = DETAILS[: min(_usable(bunch.size), STAGES[1 if flat else 2])]
+        self.levels = [Level(detail, self.stack, self.prior, bunch.extent) for detail in details]
         for level in self.levels:
             inner = tuple(side - min(2 * RIM * flat / level.detail.resolution, side / 3) for side in bunch.extent)
             lattices = [level.lattice(member.crop.view.scene, member.deformation) for member in bunch.members]
             level.learn(lattices, [member.coverage(level.samples, inner) for member in bunch.members])
         self.graph = WeightedGrid(self.levels[0].grid, self.levels[0].nodes.weights)
+        self._copies = CopyCheck(self.prior, bunch, self.graph.points) if flat else None
 
     def start(self, scene: Scene, pose: np.ndarray) -> Fit:
         """The first stage."""
@@ -52,6 +56,12 @@ class Fitter:
     def advance(self, scene: Scene, fit: Fit, stage: int) -> Fit:
         """From the stage before."""
         usable = _usable(fit.deformation.size)
+        if self._copies and stage == 2:
+            pose = fit_similarity(self.graph.points, fit.nodes, weights=self.graph.weights)
+            deformation, measurements = self._copies.check(scene, pose, fit.nodes)
+            fit = self._fit(scene, deformation, usable, usable)
+            fit.measurements.update(measurements)
+            return fit
         return self._fit(scene, fit.deformation, min(STAGES[stage - 1], usable), min(STAGES[stage], usable))
 
     def complete(self, scene: Scene, started: Fit) -> Fit:
@@ -92,17 +102,6 @@ class Fitter:
             stretch=fit.stretch,
             hidden=1 - float(on_picture(*fit.nodes.T, scene.shape) @ self.graph.weights),
         )
-        if self._flat:
-            fit.measurements["worst"] = float(local_misses(sums[-1]).max())
-            from .levels import blur, BINOMIAL  # EXPLORE
-            for n, one in (("a", sums[-1]), ("b", sums[max(len(sums) - 2, 0)]), ("c", sums[min(1, len(sums) - 1)])):
-                m = local_misses(one); both, mine, theirs = blur(one.sum(axis=1), BINOMIAL, 1)
-                L = (mine + theirs).ravel(); unit = L.sum() / (L @ L + 1e-12)
-                typ = float(m.ravel() @ L / (L.sum() + 1e-9))
-                fit.measurements.update({n + "max": float(m.max()), n + "mean": typ, n + "med": float(np.median(m[(mine + theirs) > 0.3 / unit])) if L.sum() > 0 else 1.0,
-                  n + "missing": float(((mine - both) * 2 * unit).max()), n + "extra": float(((theirs - both) * 2 * unit).max()),
-                  n + "cos": float(((1 - both / np.sqrt(mine * theirs + 1e-12)) * np.minimum(np.maximum(mine, theirs) * 2 * unit, 1)).max())})
-            fit.measurements.update(fine=likenesses[-1], raw=fit.score, code=float((deformation.code[:512] ** 2).sum()) if deformation.code is not None else 0.0)
         return fit
 
 

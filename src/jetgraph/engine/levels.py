@@ -94,13 +94,6 @@ def local_likeness(sums: np.ndarray) -> np.ndarray:
     return cosine(blur(sums.sum(axis=1), BINOMIAL, 1))
 
 
-def local_misses(sums: np.ndarray) -> np.ndarray:
-    """Likewise, the squared difference there, as a share of the squared lengths in the graph's more detailed places."""
-    both, mine, theirs = blur(sums.sum(axis=1), BINOMIAL, 1)
-    lengths = (mine + theirs).ravel()
-    return (mine + theirs - 2 * both) * (lengths.sum() / (lengths @ lengths + 1e-12))
-
-
 def cosine(sums: np.ndarray) -> np.ndarray:
     """From sums of mine · theirs, mine² and theirs² along the first axis."""
     return sums[0] / np.sqrt(sums[1] * sums[2] + 1e-12)

@@ -1,0 +1,155 @@
+"""The last step for the very same thing: its pixels are laid on the picture's, and what is left over is measured.
+
+View, light and blur are fitted together, by linear least squares about the example. A look-alike leaves a patch that
+none of them explains, which a mean over the whole object would hide.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..gabor.filters import BINOMIAL, blur, box_blur
+from ..warp import size_and_angle, transform_points
+from .bunch import Bunch
+from .deformation import Deformation, Grid
+from .field import Prior
+from .scene import Scene, on_picture
+
+# Pixels across the object. The first is for coming near; then the finest that example and picture both have.
+RESOLUTIONS = (16, 24, 32, 48, 64, 96, 128)
+COARSE, STEPS = 40, (3, 2)
+# In those pixels: this much of the box's rim mixes with whatever lies around it.
+RIM = 1.5
+# Standard deviations in the object's units, of stretch and of the quadratic shifts that perspective brings.
+STRETCH_SPREAD, PERSPECTIVE_SPREAD = 0.03, 0.02
+# So many neighbouring pixels err together.
+CORRELATED = 40.0
+# A patch's radius in the object's sizes.
+PATCH = 0.04
+# Chroma stands in for brightness if it varies this many times more.
+HUE_ALONE = 4.0
+
+_ONE, _X, _Y, _XX, _XY, _YY = np.eye(6)
+# Each motion as the coefficients of 1, x, y, x², xy and y² in the shifts along x and y: first those of a similarity.
+MOTIONS = np.array(
+    [(_ONE, 0 * _ONE), (0 * _ONE, _ONE), (_X, _Y), (_Y, -_X), (_X, -_Y), (_Y, _X)]
+    + [pair for term in (_XX, _XY, _YY) for pair in ((term, 0 * term), (0 * term, term))]
+)
+PRECISIONS = np.array([0.2] * 4 + [STRETCH_SPREAD] * 2 + [PERSPECTIVE_SPREAD] * 6) ** -2
+
+
+def _monomials(points: np.ndarray) -> np.ndarray:
+    x, y = points.reshape(-1, 2).T
+    return np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
+@dataclass(frozen=True, eq=False)
+class _Template:
+    """The example at one resolution."""
+
+    grid: Grid
+    weights: np.ndarray
+    basis: np.ndarray
+    """(terms, pixels): its changes under each of `MOTIONS`, then itself, then its changes with light and blur."""
+    gram: np.ndarray
+
+
+class CopyCheck:
+    def __init__(self, prior: Prior, bunch: Bunch, points: np.ndarray) -> None:
+        """`points` are the N×2 nodes of the fits that it starts from."""
+        self._prior, self._bunch, self._points = prior, bunch, points
+        self._templates: dict[tuple[int, int, int], _Template] = {}
+        lattice = Grid(prior, (9, 9), 1 / 8).points.reshape(-1, 2) * bunch.extent
+        self._fields = np.array([prior.through(lattice, (motion @ _monomials(lattice)).T, 1e-5) for motion in MOTIONS])
+        self._from_nodes = np.linalg.pinv((MOTIONS @ _monomials(points)).swapaxes(1, 2).reshape(len(MOTIONS), -1).T)
+        self._channels = [self._channel(member) for member in range(len(bunch.members))]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_templates": {}}
+
+    def check(self, scene: Scene, pose: np.ndarray, nodes: np.ndarray) -> tuple[Deformation, dict[str, float]]:
+        """From a fit's nodes and the similarity nearest to them: the exact place, and the measurements there."""
+        shifts = transform_points(np.linalg.inv(pose), nodes) - self._points
+        start = self._from_nodes @ shifts.ravel()
+        results = (self._aligned(scene, member, pose, start) for member in range(len(self._bunch.members)))
+        return min(results, key=lambda result: result[1]["worst"])
+
+    def _aligned(self, scene: Scene, member: int, pose: np.ndarray, motion: np.ndarray) -> tuple[Deformation, dict[str, float]]:
+        size, channel = min(self._bunch.size, size_and_angle(pose)[0]), self._channels[member] * bool(scene.chroma)
+        for limit, steps in zip((min(size, COARSE), size), STEPS, strict=True):
+            template = self._template(member, channel, max((n for n in RESOLUTIONS if n <= 1.2 * limit), default=RESOLUTIONS[0]))
+            for _ in range(steps):
+                deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
+                places = template.grid.places(deformation)
+                pixels = _standard(_sample(scene, channel, places, template.grid.spacing * deformation.size))
+                weights, gram = template.weights * on_picture(*places, scene.shape).ravel(), template.gram
+                if weights.sum() < 0.999 * template.weights.sum():
+                    gram = _gram(template.basis, weights)
+                step, terms = _solve(gram, template.basis @ (weights * pixels), float(weights @ pixels**2), float(weights.sum()), motion)
+                motion = motion + step
+        expected = (terms @ template.basis).astype(np.float32)
+        radius = max(2, round(PATCH / template.grid.spacing))
+        left, detail = _local_variances(np.array([pixels - expected, expected]), weights, template.grid.shape, radius)
+        unit = detail.sum() / (np.vdot(detail, detail) + 1e-20)  # 1 over the variance of the more detailed patches
+        return Deformation(pose, np.tensordot(motion, self._fields, 1)), {
+            "worst": float(left.max() * unit),
+            "residual": float(left.sum() / (detail.sum() + 1e-20)),
+            "local": float((left / (detail + 0.1 / unit + 1e-20)).max()),
+            "median": float(np.median((left / (detail + 1e-20))[detail > 0.2 / unit])) if detail.max() > 0.2 / unit else 1.0,
+        }
+
+    def _channel(self, member: int) -> int:
+        """0 for brightness, or from 1 the axis of the chroma."""
+        own, grid = self._bunch.members[member], Grid(self._prior, (16, 16), min(self._bunch.extent) / 16)
+        if not (scene := own.crop.view.scene).chroma:
+            return 0
+        grey, chroma = grid.pixels(scene, own.deformation), grid.pixels(scene.chroma, own.deformation)
+        return int(np.argmax([HUE_ALONE * grey.std() / (abs(grey.mean()) + 1e-30), *chroma.std(axis=(1, 2))]))
+
+    def _template(self, member: int, channel: int, resolution: int) -> _Template:
+        if (key := (member, channel, resolution)) not in self._templates:
+            own, extent = self._bunch.members[member], self._bunch.extent
+            grid = Grid(self._prior, (max(3, round(extent[1] * resolution)), max(3, round(extent[0] * resolution))), 1 / resolution)
+            pixels = _sample(own.crop.view.scene, channel, grid.places(own.deformation), own.deformation.size / resolution)
+            pixels = _standard(pixels).reshape(1, *grid.shape)
+            soft = blur(pixels, BINOMIAL, 1)
+            softer = blur(blur(soft, BINOMIAL, 1), BINOMIAL, 2)
+            slopes = np.reshape(np.gradient(soft[0], grid.spacing)[::-1], (2, -1))
+            monomials, flat = _monomials(grid.points), pixels.ravel()
+            light = *(flat * monomials[:3]), *monomials[:3], flat * flat, (soft - pixels).ravel(), (softer - pixels).ravel()
+            basis = np.vstack([((MOTIONS @ monomials) * slopes).sum(axis=1), light]).astype(np.float32)
+            weights = own.coverage(grid, [side - min(2 * RIM / resolution, side / 3) for side in extent]).astype(np.float32).ravel()
+            self._templates[key] = _Template(grid, weights, basis, _gram(basis, weights))
+        return self._templates[key]
+
+
+def _sample(scene: Scene, channel: int, places: np.ndarray, step: float) -> np.ndarray:
+    return scene.chroma.sample_at(places, step)[channel - 1] if channel and scene.chroma else scene.sample_at(places, step)
+
+
+def _standard(pixels: np.ndarray) -> np.ndarray:
+    values = pixels.ravel() - pixels.mean()
+    return values / (abs(values).max() + np.float32(1e-30))
+
+
+def _gram(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return ((basis * weights) @ basis.T).astype(float)
+
+
+def _solve(gram: np.ndarray, products: np.ndarray, squares: float, count: float, motion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The step of the motion, and every term's weight. Where the pixels leave it open, the prior straightens it."""
+    n, gram = len(motion), gram + 1e-6 * count * np.eye(len(gram)) + 1e-12 * np.eye(len(gram))
+    terms = np.linalg.solve(gram, products)
+    gain, noise = max(float(terms[n]), 0.05), CORRELATED * max(squares - terms @ products, 0) / (count + 1e-9)
+    pull = np.zeros(len(gram))
+    pull[:n] = noise * PRECISIONS / gain**2
+    terms = np.linalg.solve(gram + np.diag(pull), products + pull * np.append(gain * motion, np.zeros(len(gram) - n)))
+    return -terms[:n] / gain, terms
+
+
+def _local_variances(planes: np.ndarray, weights: np.ndarray, shape: tuple[int, int], radius: int) -> np.ndarray:
+    """Of slightly smoothed (count, pixels) values, in the patch about each pixel."""
+    weights = weights.reshape(1, *shape)
+    values = blur(planes.reshape(-1, *shape) * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
+    share, sums, squares = (box_blur(weights * one, radius) for one in (np.float32(1), values, values * values))
+    return np.maximum(squares - sums * sums / (share + np.float32(1e-6)), 0)
