@@ -16,7 +16,7 @@ from jetgraph.runtime.parallel import imap
 
 from .decision_cases import CASES
 
-# Keeps coefficients finite where the cases can be separated. It acts on measurements with a spread of 1.
+# Keeps coefficients finite where the cases can be separated. It acts on measurements scaled to a spread of 1, or by ten.
 RIDGE = 2e-4
 
 
@@ -29,7 +29,7 @@ def gather(question, data, quick):
 def regress(design, right, sets, signs):
     """Logistic regression in which every set counts alike. No coefficient may turn against its sign."""
     weights = 1 / np.array([np.count_nonzero(sets == name) for name in sets]) / len(set(sets))
-    spreads = np.append(1, design[:, 1:].std(axis=0) + 1e-6)
+    spreads = np.append(1, np.maximum(design[:, 1:].std(axis=0), 0.1))
 
     def loss(values):
         odds = design @ (values / spreads)

@@ -92,7 +92,7 @@ def same(data, quick):
 
     def planted(make, seed):
         case = make(seed)
-        truth = [finding.Instance(case.centre, 0.1 * case.scale * min(case.box[2:]))] * bool(seed % 5)
+        truth = [finding.Instance(case.centre, max(2, 0.1 * case.scale * min(case.box[2:])))] * bool(seed % 5)
         return Trial("", (jg.Example(case.example, box=case.box),), case.picture if truth else case.stranger, truth)
 
     def button(seed):
@@ -108,6 +108,7 @@ def same(data, quick):
     for seed in range(1000, 1050 if quick else 1150):
         yield "planted", partial(work, partial(planted, planting.trial, seed))
         yield "degraded", partial(work, partial(planted, planting.degraded, seed))
+        yield "small", partial(work, partial(planted, partial(planting.trial, sides=(10, 48)), seed))
         if seed % 3 != 2:
             yield "buttons", partial(work, partial(button, seed))
         if seed % 2:

@@ -46,12 +46,12 @@ def photograph(name):
     return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
 
 
-def trial(seed):
+def trial(seed, sides=SIDES):
     """Even seeds move the whole photograph. Odd ones paste the patch alone into another photograph."""
     rng = np.random.default_rng(seed)
     example, stranger = (photograph(name) for name in rng.choice(PHOTOGRAPHS, 2, replace=False))
     while True:
-        size = rng.integers(*SIDES, 2)
+        size = rng.integers(*sides, 2)
         corner = rng.integers(0, np.array(example.shape[1::-1]) - size)
         window = np.s_[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]]
         if example[window].mean(axis=-1).std() >= MIN_CONTRAST:
@@ -76,7 +76,10 @@ def trial(seed):
 
 
 def degraded(seed):
-    """A trial as another camera would show it: from the side, blurred, in uneven light of another colour, as a JPEG."""
+    """A trial as another camera would show it: from the side, blurred, in uneven light of another colour, as a JPEG.
+
+    In every third, the picture's edge cuts the patch.
+    """
     case, rng = trial(seed), np.random.default_rng([seed, 1])
     turn = transform.SimilarityTransform(rotation=rng.uniform(0, np.pi)) 
     about = transform.SimilarityTransform(translation=-case.centre) + turn
@@ -87,7 +90,8 @@ def degraded(seed):
     picture *= rng.uniform(0.6, 1, 3) * np.linspace(1, rng.uniform(0.4, 1), picture.shape[1])[:, None]
     file = io.BytesIO()
     Image.fromarray(np.uint8(255 * picture.clip(0, 1))).save(file, "JPEG", quality=int(rng.integers(20, 90)))
-    return replace(case, picture=np.array(Image.open(file)))
+    end = round(case.centre[0] + case.scale * min(case.box[2:]) * rng.uniform(0.1, 0.4)) if seed % 3 == 0 else None
+    return replace(case, picture=np.array(Image.open(file))[:, :end])
 
 
 LABELS = (

@@ -139,7 +139,7 @@ def test_a_crop_is_aligned_with_the_example():
 
 def test_examples_without_landmarks_are_matched_into_one_bunch():
     turned = jg.Example(np.rot90(PHOTO), box=(28, 88, 74, 78))
-    match = jg.Model([jg.Example(PHOTO, box=BOX), turned]).match(planted(scale=1.3))
+    match = jg.Model([jg.Example(PHOTO, box=BOX), turned]).match(planted(scale=1.3), alike=False)
     assert_pose(match, scale=1.3)
     assert np.linalg.norm(match.warps[1](np.array([CENTRE[1], 255 - CENTRE[0]])) - (150, 120)) < 1
 
@@ -168,7 +168,7 @@ def test_tiny_and_thin_examples_are_found(shape):
 
 def test_a_tight_box_still_finds_objects_that_share_only_their_outline():
     coins = photographs.coins()
-    matches = jg.Model(jg.Example(coins, box=(189, 170, 48, 46))).find_all(coins)
+    matches = jg.Model(jg.Example(coins, box=(189, 170, 48, 46))).find_all(coins, alike=True)
     centres = np.array([match.corners.mean(axis=0) for match in matches])
     assert 12 <= len(matches) <= 24
     assert (np.linalg.norm(centres[:, None] - centres, axis=-1) + 99 * np.eye(len(centres))).min() > 30

@@ -132,9 +132,11 @@ def test_a_bunch_makes_its_own_shapes_likely():
     assert misses[1] < misses[0] / 4
 
 
-def test_a_rigid_prior_only_moves_turns_and_scales():
-    rigid = PRIOR.rigid()
-    assert len(rigid.rest()) == FIELD_SIZE + 2
-    points = GRID.points.ravel().view(complex)
-    places = points + shifts_of(rigid, random_code(rigid, 5)).ravel().view(complex)
-    np.testing.assert_allclose(np.polyval(np.polyfit(points, places, 1), points), places, atol=1e-6)
+def test_a_flat_prior_holds_perspective_and_hardly_bends():
+    flat, points = Prior((1.25, 0.8), flat=True), GRID.points
+    seen, bent = points / (1 + 0.08 * points[..., :1]) - points, 0.02 * np.sin(12 * points[..., ::-1])
+    misses = [
+        abs(shifts_of(flat, flat.improve(flat.rest(), TERMS, peaks_at(planted / 0.02), 0.02, 1.0, (2.0, 1.0))) - planted)
+        for planted in (seen, bent)
+    ]
+    assert misses[0].mean() < 0.002 < 0.008 < misses[1].mean()

@@ -80,7 +80,7 @@ def test_colour_jets_follow_their_definition(rows, columns, lengths):
     shape = sides(jets, rows, columns, stride)
     scene = Scene(noise(*shape), Pyramid(noise(2, *shape) - 0.5))
     values = scene.chroma.sample_at(affine_places(np.eye(3), shape)[:, ::stride, ::stride], radius)
-    adapted = values - colour.ADAPTATION * plain_blur(values, [0.2] * 5, 2 * ring)
+    adapted = values - colour.ADAPTATION * plain_blur(values, [0.2] * 5, 4 * ring)
     slopes = (colour.EDGE_WEIGHT * (np.roll(values, -ring, axis) - np.roll(values, ring, axis)) for axis in (2, 1))
     raw = np.stack([adapted, *slopes], axis=1)[..., ring:-ring, ring:-ring].reshape(6, rows, columns)
     expected = raw * np.sqrt(0.3 / ((raw**2).sum(axis=0) + colour.FLOOR**2))

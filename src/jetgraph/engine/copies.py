@@ -4,6 +4,7 @@ View, light and blur are fitted together, by linear least squares about the exam
 none of them explains, which a mean over the whole object would hide.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,13 @@ STRETCH_SPREAD, PERSPECTIVE_SPREAD = 0.03, 0.02
 # So many neighbouring pixels err together.
 CORRELATED = 40.0
 # A patch's radius in the object's sizes.
-PATCH = 0.04
+PATCH = 0.08
+# As shares of a detailed patch's variance: what rounding leaves, and a difference that starts to count.
+NOISE, SLIGHT = 0.002, 0.02
+# A patch stands out if it lacks this many times the usual difference.
+OUTSTANDING = 7.0
+# The share without detail that even a texture is taken to have.
+LEAST_SPARSE = 0.3
 # Chroma stands in for brightness if it varies this many times more.
 HUE_ALONE = 4.0
 
@@ -68,7 +75,7 @@ class CopyCheck:
         return {**vars(self), "_templates": {}}
 
     def check(self, scene: Scene, pose: np.ndarray, nodes: np.ndarray) -> tuple[Deformation, dict[str, float]]:
-        """From a fit's nodes and the similarity nearest to them: the exact place, and the measurements there."""
+        """From a fit's nodes and the pose nearest to them: the exact place, and the measurements there."""
         shifts = transform_points(np.linalg.inv(pose), nodes) - self._points
         start = self._from_nodes @ shifts.ravel()
         results = (self._aligned(scene, member, pose, start) for member in range(len(self._bunch.members)))
@@ -87,16 +94,9 @@ class CopyCheck:
                     gram = _gram(template.basis, weights)
                 step, terms = _solve(gram, template.basis @ (weights * pixels), float(weights @ pixels**2), float(weights.sum()), motion)
                 motion = motion + step
-        expected = (terms @ template.basis).astype(np.float32)
-        radius = max(2, round(PATCH / template.grid.spacing))
-        left, detail = _local_variances(np.array([pixels - expected, expected]), weights, template.grid.shape, radius)
-        unit = detail.sum() / (np.vdot(detail, detail) + 1e-20)  # 1 over the variance of the more detailed patches
-        return Deformation(pose, np.tensordot(motion, self._fields, 1)), {
-            "worst": float(left.max() * unit),
-            "residual": float(left.sum() / (detail.sum() + 1e-20)),
-            "local": float((left / (detail + 0.1 / unit + 1e-20)).max()),
-            "median": float(np.median((left / (detail + 1e-20))[detail > 0.2 / unit])) if detail.max() > 0.2 / unit else 1.0,
-        }
+        deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
+        planes = np.array([pixels, terms @ template.basis], np.float32).reshape(2, *template.grid.shape)
+        return deformation, _differences(planes, weights.reshape(1, *template.grid.shape), template.grid.spacing)
 
     def _channel(self, member: int) -> int:
         """0 for brightness, or from 1 the axis of the chroma."""
@@ -147,9 +147,25 @@ def _solve(gram: np.ndarray, products: np.ndarray, squares: float, count: float,
     return -terms[:n] / gain, terms
 
 
-def _local_variances(planes: np.ndarray, weights: np.ndarray, shape: tuple[int, int], radius: int) -> np.ndarray:
-    """Of slightly smoothed (count, pixels) values, in the patch about each pixel."""
-    weights = weights.reshape(1, *shape)
-    values = blur(planes.reshape(-1, *shape) * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
-    share, sums, squares = (box_blur(weights * one, radius) for one in (np.float32(1), values, values * values))
-    return np.maximum(squares - sums * sums / (share + np.float32(1e-6)), 0)
+def _differences(planes: np.ndarray, weights: np.ndarray, pixel: float) -> dict[str, float]:
+    """Between the picture's pixels and those that the example predicts, patch by patch.
+
+    `worst` is the largest difference. `lacking` is how far the detail that one patch lacks stands out from the usual
+    difference, as another letter on a clean screen does. Both count for more, the less of the example has detail.
+    """
+    seen, expected = blur(planes * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
+    moments = np.array([np.ones_like(seen), seen, expected, seen * seen, expected * expected, seen * expected]) * weights
+    count, _, total, _, squares, _ = moments.sum(axis=(1, 2), dtype=float) + 1e-12
+    share, seen, expected, theirs, mine, both = box_blur(moments, max(3, round(PATCH / pixel)))
+    share += np.float32(1e-6)
+    theirs, mine, both = theirs - seen**2 / share, np.maximum(mine - expected**2 / share, 0), both - seen * expected / share
+    left, detail = np.maximum(theirs + mine - 2 * both, 0), float(np.vdot(mine, mine) / (mine.sum() + 1e-20)) + 1e-12
+    rich = mine > 0.2 * detail
+    usual = float(np.median(left[rich] / mine[rich])) if rich.any() else 1.0
+    lacking = float((mine - np.maximum(both, 0) ** 2 / (np.maximum(theirs, 0) + NOISE * detail)).max()) / detail
+    contrast = max(detail, (squares / count - (total / count) ** 2) / 2)  # on a smooth object, dust is no difference
+    sparse = max(1 - float(mine.sum()) / detail / count, LEAST_SPARSE)
+    return {
+        "worst": sparse * math.log1p(float(left.max()) / contrast / SLIGHT),
+        "lacking": sparse * math.log(max(lacking / (usual + NOISE) / OUTSTANDING, 1)),
+    }

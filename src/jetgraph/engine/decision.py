@@ -26,7 +26,7 @@ HIGHEST = 0.99
 def log_odds(question: str, measurements: Measurements) -> float:
     """A measurement that has not been taken counts as 0, which is its value for a flawless match."""
     coefficients = COEFFICIENTS[question]
-    return coefficients["constant"] + sum(coefficients.get(name, 0) * value for name, value in measurements.items())
+    return float(coefficients["constant"] + sum(coefficients.get(name, 0) * x for name, x in measurements.items()))
 
 
 def probability(question: str, measurements: Measurements) -> float:

@@ -31,6 +31,8 @@ SMALL_SIZE, FEW_NODES = 90.0, 60.0
 OVERLAP = 0.5
 # In a level's pixels: a copy's vectors count only from this far inside its box, since they see what lies around it.
 RIM = 3.0
+# A copy that is stretched by more than this is seen from the side. Otherwise its proportions are expected to hold.
+OBLIQUE = 0.15
 
 
 class Fitter:
@@ -58,7 +60,7 @@ class Fitter:
         usable = _usable(fit.deformation.size)
         if self._copies and stage == 2:
             pose = fit_similarity(self.graph.points, fit.nodes, weights=self.graph.weights)
-            deformation, measurements = self._copies.check(scene, pose, fit.nodes)
+            deformation, measurements = self._copies.check(scene, fit.affine if fit.stretch > OBLIQUE else pose, fit.nodes)
             fit = self._fit(scene, deformation, usable, usable)
             fit.measurements.update(measurements)
             return fit

@@ -19,7 +19,7 @@ from .features import SEARCHING
 from .fit import Fit
 from .fitting import Fitter
 from .landmarks import LandmarkRefiner
-from .matcher import FOUND, Detection, Matching
+from .matcher import Detection, Matching
 from .ranges import SIZE_STEP, Plan, Range
 from .scene import Scene, View, on_picture
 from .search import PoseSearch
@@ -62,7 +62,7 @@ class BunchGraph:
     def match(self, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> Match:
         best, *others = self._matching(scene, scale, angle, mirror).detections(every=False)
         second = max((probability(self.question, other.measurements) for other in others if other.found), default=0)
-        share = float(np.interp(second, (FOUND["alike"], RELIABLE), (1, BESIDE_ANOTHER)))
+        share = float(np.interp(second, (RELIABLE / 2, RELIABLE), (1, BESIDE_ANOTHER)))
         match = self._described(scene, best, share)
         look_alikes = sum(detection.is_look_alike for detection in (best, *others))
         return replace(match, look_alikes=look_alikes, measurements={**match.measurements, "second": second})
@@ -95,7 +95,7 @@ class BunchGraph:
     ) -> Matching:
         sizes = [(one.in_example.size, one.in_example.size / one.crop.picture_size) for one in self._members]
         both_hands = any(np.linalg.det(one.deformation.pose) < 0 for one in self._members)  # as of left and right wings
-        plan = Plan.of(sizes, scene.shape, scale, angle, mirror or both_hands)
+        plan = Plan.of(sizes, scene.shape, scale, angle, mirror or both_hands, self.question == "same")
         return Matching(self._fitter, self._poses, self.question, scene, plan)
 
     def _described(self, scene: Scene, detection: Detection, share: float = 1.0) -> Match:

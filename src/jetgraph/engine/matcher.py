@@ -1,6 +1,6 @@
 """Which poses are tried in a picture, which of them are fitted to the end, and what becomes of each place.
 
-Constants are margins: by how much a fit's score is above the one at which it counts as found.
+A *margin* is by how much a fit's log odds are above those at which it counts as found.
 """
 
 import math
@@ -17,27 +17,27 @@ from .ranges import ANGLE_STEP, WIDE_ANGLE, Plan, SearchRange
 from .scene import Scene
 from .search import Peak, PoseSearch
 
-# The probability from which a fit counts as found.
-FOUND = {"alike": 0.25, "same": 0.5}
+# The log odds from which a fit counts as found. One of the kind is worth a look before it is likely to be right.
+FOUND = {"alike": -1.1, "same": 0.0}
 # Clutter seldom gets this far, so the search need not go on. And from here on a fit is confident.
-SETTLED, CONFIDENT = 0.06, 0.1
+SETTLED, CONFIDENT = 1.0, 1.7
 # Rough poses that one search yields.
 PEAKS = 10
 # The share of the best peak's score that another needs to be tried, by the leader's margin: (from, to) of each. The
 # best peak elsewhere needs less, since it may be a second specimen.
-PEAK_SHARES = (0.15, 0.3), (0.4, 0.85)
+PEAK_SHARES = (2.5, 5.0), (0.4, 0.85)
 SECOND_SHARE = 0.5
 # For the second stage and the last: how many fits go on to it, and how far behind the leader they may be.
-SURVIVORS = (4, 0.15), (3, 0.05)
+SURVIVORS = (4, 2.5), (3, 0.85)
 # Fits whose nodes lie this near on average, in the object's sizes, would end as one; this far, they are two answers.
 SAME, DIFFERENT = 0.03, 0.15
 # Poses at other angles or mirrored that are tried against a match: how many, with what share of the best one's score,
 # and within what factor of its size. A weak match may be a part of an object that is larger by the last factor.
 RIVALS, RIVAL_SHARE, RIVAL_SIZES, PART_OF_WHOLE = 3, 0.7, 1.28, 2.5
-# How far a rival may be behind to go on to the second stage and the last. It is of no concern from the first on.
+# How far a rival's score may be behind for it to go on to the second stage, and to the last.
 RIVAL_LAGS = 0.05, 0.02
 # No turned or mirrored object reaches this margin unless the example is all but symmetric.
-BEYOND_DOUBT = 0.33
+BEYOND_DOUBT = 5.5
 # The search for further instances stops after this many places in a row that hold nothing, and at this many places.
 PATIENCE, MAX_PLACES = 10, 4000
 
@@ -59,11 +59,12 @@ class Matching:
     def __init__(self, fitter: Fitter, poses: PoseSearch, question: str, scene: Scene, plan: Plan) -> None:
         self._fitter, self._poses, self._question, self._scene, self._plan = fitter, poses, question, scene, plan
         self._fits: list[Fit] = []
+        self._searched: dict[SearchRange, tuple[int, list[Peak]]] = {}
 
     def detections(self, every: bool) -> list[Detection]:
         """One for each place, best first. The ranges are searched in turn, until something convinces."""
         for search in self._plan.searches:
-            self._fits += self._best_fits(self._poses.peaks(self._scene, search, PEAKS))
+            self._fits += self._best_fits(self._peaks(search, PEAKS))
             leader = max(self._fits, key=self._margin)
             if self._margin(leader) <= 0 < self._promise(leader):  # the thing itself may be behind its look-alikes
                 self._collect(search, until_found=True)
@@ -83,6 +84,12 @@ class Matching:
         fit = self._fitter.complete(self._scene, self._fitter.start(self._scene, pose))
         return Detection(fit, fit.measurements, self._margin(fit) > 0)
 
+    def _peaks(self, search: SearchRange, count: int) -> list[Peak]:
+        asked, peaks = self._searched.get(search, (0, []))
+        if asked < count:  # more peaks cost next to nothing, and another search a lot
+            asked, peaks = self._searched[search] = 4 * count, self._poses.peaks(self._scene, search, 4 * count)
+        return peaks[:count]
+
     def _start(self, peak: Peak) -> Fit:
         return self._placed(self._fitter.start(self._scene, peak.pose))
 
@@ -94,11 +101,11 @@ class Matching:
         return fit
 
     def _margin(self, fit: Fit) -> float:
-        return decision.margin(self._question, fit.measurements, FOUND[self._question])
+        return decision.log_odds(self._question, fit.measurements) - FOUND[self._question]
 
     def _promise(self, fit: Fit) -> float:
         """The margin as one of the kind. It does not depend on details, which a rough fit cannot yet be judged by."""
-        return decision.margin("alike", fit.measurements, FOUND["alike"])
+        return decision.log_odds("alike", fit.measurements) - FOUND["alike"]
 
     def _best_fits(self, peaks: Sequence[Peak]) -> list[Fit]:
         fits = [self._start(peaks[0])]
@@ -138,7 +145,7 @@ class Matching:
         def threatens(fit: Fit, lag: float) -> bool:
             if self._fitter.overlap(fit.affine, leader.affine):
                 return sum(fit.likenesses) - sum(leader.likenesses[: len(fit.likenesses)]) > -lag * len(fit.likenesses)
-            return self._promise(fit) > SETTLED - lag
+            return self._promise(fit) > 0
 
         fits = list(map(self._start, novel[:RIVALS]))
         for stage, lag in enumerate(RIVAL_LAGS, 1):
@@ -150,12 +157,12 @@ class Matching:
         count, tried, misses = 4 * PEAKS, 0, 0
         taken = [fit.affine for fit in self._fits if self._margin(fit) > CONFIDENT]
         while tried < count <= 4 * MAX_PLACES:
-            peaks = self._poses.peaks(self._scene, search, count)
+            peaks = self._peaks(search, count)
             for peak in peaks[tried:]:
                 if self._is_tried(peak.pose) or any(self._fitter.overlap(peak.pose, pose) for pose in taken):
                     continue
                 fit = self._start(peak)
-                if self._promise(fit) > -RIVAL_LAGS[0]:
+                if self._promise(fit) > -SETTLED:
                     self._fits.append(fit := self._placed(self._fitter.complete(self._scene, fit)))
                     taken += [fit.affine] * (self._margin(fit) > CONFIDENT)
                 misses = 0 if self._promise(fit) > SETTLED else misses + 1
@@ -188,9 +195,9 @@ class Matching:
             # An answer that the plan rules out, such as a mirror image, may be what the picture really shows.
             banned = max((other.score - fit.score for other in others if other not in allowed), default=0)
             measurements = {**fit.measurements, "ruled_out": max(banned, 0)}
-            found = decision.margin(self._question, measurements, FOUND[self._question]) > 0
-            second = max((margins[other] for other in others if other in allowed), default=-1)
-            measurements["rival"] = min(max(second - margins[fit] + CONFIDENT, 0), CONFIDENT)
+            found = decision.log_odds(self._question, measurements) > FOUND[self._question]
+            second = max((margins[other] for other in others if other in allowed), default=-np.inf)
+            measurements["rival"] = min(max(1 - (margins[fit] - second) / CONFIDENT, 0), 1)
             detections.append(
                 Detection(fit, measurements, found, not found and margins[fit] <= 0 < self._promise(fit) - CONFIDENT)
             )

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
+from ..warp import similarity_matrix
 
 Range = tuple[float, float]
 
@@ -15,6 +17,8 @@ Range = tuple[float, float]
 SIZE_STEP, ANGLE_STEP, TURNS = 2 ** (1 / 4), 15.0, 3
 DEFAULT_SCALE, DEFAULT_ANGLE = (0.5, 2.0), (-30.0, 30.0)
 WIDE_SCALE, WIDE_ANGLE = (1 / 8, 8.0), (-180.0, 180.0)
+# A flat object is also searched for from the side, shortened by this factor along each of these directions.
+FORESHORTENING, TILTS = 1.8, (0.0, 45.0, 90.0, 135.0)
 # In pixels. A smaller object has too little detail to be told from clutter.
 SMALLEST_SIZE = 14.0
 # In sizes of the picture. Of a larger object, less than half would show.
@@ -50,6 +54,16 @@ def spread(low: float, high: float, step: float) -> np.ndarray:
 class Turns(NamedTuple):
     angles: tuple[float, ...]
     mirrored: bool = False
+    tilt: float | None = None
+    """The direction in degrees along which the object is foreshortened."""
+
+    @property
+    def foreshortening(self) -> np.ndarray:
+        """3×3, in the object's coordinates. It keeps the area."""
+        if self.tilt is None:
+            return np.eye(3)
+        turn = similarity_matrix(np.zeros(2), np.zeros(2), 1.0, self.tilt)
+        return turn @ np.diag([FORESHORTENING**-0.5, FORESHORTENING**0.5, 1]) @ turn.T
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,7 @@ class SearchRange:
     quick_below: float = 0.0
     """For smaller objects, coarser templates serve, which find only clear likenesses."""
     smallest: float = SMALLEST_SIZE
+    tilts: tuple[float | None, ...] = (None,)
 
     def size_steps(self, shape: tuple[int, int]) -> list[float]:
         """The sizes to try in a picture of this shape. Ranges that overlap are covered once."""
@@ -99,7 +114,7 @@ class SearchRange:
         if high - low >= 360 - ANGLE_STEP:
             angles = (np.arange(count) - TURNS // 2) * (360 / count)
         groups = [tuple(group) for group in angles.reshape(-1, TURNS).tolist()]
-        return [Turns(group, mirrored) for mirrored in (False, True)[: 1 + self.mirror] for group in groups]
+        return list(starmap(Turns, product(groups, (False, True)[: 1 + self.mirror], self.tilts)))
 
 
 def sizes_around(size: float, share: float, shape: tuple[int, int], scale: Range = DEFAULT_SCALE) -> tuple[Range, ...]:
@@ -123,6 +138,7 @@ class Plan:
         scale: Range | None,
         angle: Range | None,
         mirror: bool,
+        flat: bool = False,
     ) -> "Plan":
         """From each example's (size, share of its frame), and the user's ranges, which are never widened."""
         size = examples[0][0]
@@ -137,6 +153,8 @@ class Plan:
             searches.insert(0, replace(first, quick_below=likely))
         if angle is None:
             searches += [replace(first, angle=WIDE_ANGLE, quick_below=below) for below in (math.inf, 0)]
+        if flat:
+            searches.append(replace(first, quick_below=math.inf, tilts=TILTS))
         if scale is None:
             wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
             searches.append(SearchRange((wide,), angle or WIDE_ANGLE, mirror, quick_below=math.inf))

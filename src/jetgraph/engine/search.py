@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -55,11 +55,11 @@ def template_type(nodes: int, channels: int) -> np.dtype:
 
 def template_of(views: Sequence[View], stack: Stack, turns: Turns, steps: int, nodes: int) -> np.ndarray:
     """The mean template of views that share their object coordinates, with the `nodes` that are covered best."""
-    half = min(2 * math.ceil(math.hypot(*views[0].extent) * steps / 4) + 2, FULL - 1)
+    half = min(2 * math.ceil(math.hypot(*views[0].extent) * np.linalg.norm(turns.foreshortening, 2) * steps / 4) + 2, FULL - 1)
     lattice = lattice_points(half + 1, half + 1, 2.0).reshape(-1, 2)
     values = np.zeros((len(lattice), stack.length + 1, TURNS), np.float32)
     for turn, angle in enumerate(turns.angles):
-        unturn = np.linalg.inv(similarity_matrix(np.zeros(2), np.zeros(2), 1.0, angle, turns.mirrored))
+        unturn = np.linalg.inv(similarity_matrix(np.zeros(2), np.zeros(2), 1.0, angle, turns.mirrored) @ turns.foreshortening)
         for view in views:
             planes = _planes(view.scene, stack, view.pose @ unturn, (2 * half + 1,) * 2, 0, steps)
             vectors = planes[:-1, : 2 * half + 1 : 2, ::2].reshape(len(planes) - 1, -1)
@@ -70,7 +70,7 @@ def template_of(views: Sequence[View], stack: Stack, turns: Turns, steps: int, n
     values[:, 1:] /= len(views)
     kept = np.argsort(-values[:, 0].sum(axis=1), kind="stable")[:nodes]
     template = np.zeros((), template_type(nodes, stack.length))
-    template["angles"], template["mirrored"] = turns
+    template["angles"], template["mirrored"] = turns[:2]
     template["nodes"][: len(kept)] = lattice[kept] * values[kept, 0].any(axis=1, keepdims=True)
     template["values"][: len(kept)] = np.round(values[kept].clip(-1, 1) * FULL)
     return template
@@ -97,11 +97,14 @@ class PoseSearch:
 
     def peaks(self, scene: Scene, search: SearchRange, count: int) -> list[Peak]:
         """The best distinct poses, best first."""
-        peaks, sizes = [], search.size_steps(scene.shape)
+        peaks, sizes, turns = [], search.size_steps(scene.shape), search.turns()
         for steps, quick in (STEPS, False), (QUICK_STEPS, True):
-            templates = (self._template(turns, steps) for turns in search.turns())
             if some := [(size, None) for size in sizes if (size < search.quick_below) == quick]:
-                peaks += find_peaks(scene, self._stack, np.stack(list(templates)), steps, some, count)
+                templates = np.stack([self._template(one, steps) for one in turns])
+                peaks += [
+                    replace(peak, pose=peak.pose @ turns[peak.template].foreshortening)
+                    for peak in find_peaks(scene, self._stack, templates, steps, some, count)
+                ]
         return sorted(peaks, key=lambda peak: -peak.score)[:count]
 
     def _template(self, turns: Turns, steps: int) -> np.ndarray:
