@@ -22,7 +22,10 @@ RIDGE = 2e-4
 
 def gather(question, data, quick):
     """A list of (set, measurements, right)."""
-    done = imap(lambda piece: [(piece[0], dict(values), bool(right)) for values, right in piece[1]()], CASES[question](data, quick))
+    done = imap(
+        lambda piece: [(piece[0], dict(values), bool(right)) for values, right in piece[1]()],
+        CASES[question](data, quick),
+    )
     return [case for cases in done for case in cases]
 
 
@@ -35,7 +38,9 @@ def regress(design, right, sets, signs):
         odds = design @ (values / spreads)
         slope = design.T @ (weights * (expit(odds) - right)) / spreads
         values = values * (np.arange(len(values)) > 0)
-        return weights @ np.logaddexp(0, np.where(right, -odds, odds)) + RIDGE * values @ values / 2, slope + RIDGE * values
+        return weights @ np.logaddexp(
+            0, np.where(right, -odds, odds)
+        ) + RIDGE * values @ values / 2, slope + RIDGE * values
 
     bounds = [(None, None), *((0, None) if sign > 0 else (None, 0) for sign in signs)]
     return minimize(loss, np.zeros(len(spreads)), jac=True, bounds=bounds).x / spreads
@@ -46,8 +51,12 @@ def report(question, cases, names, signs):
     sets, right = np.array([case[0] for case in cases]), np.array([case[2] for case in cases])
     design, odds = np.array([[1, *(case[1].get(name, 0) for name in names)] for case in cases]), np.zeros(len(cases))
     for name in set(sets):
-        odds[sets == name] = design[sets == name] @ regress(design[sets != name], right[sets != name], sets[sets != name], signs)
-    print(f"\n### {question}\n\n| Left out | Cases | Right, % | Mean probability, % | Confident but wrong | Right but doubted | Brier score |")
+        odds[sets == name] = design[sets == name] @ regress(
+            design[sets != name], right[sets != name], sets[sets != name], signs
+        )
+    print(
+        f"\n### {question}\n\n| Left out | Cases | Right, % | Mean probability, % | Confident but wrong | Right but doubted | Brier score |"
+    )
     print("|---" * 7 + "|")
     for name in [*dict.fromkeys(sets), "All"]:
         some = (sets == name) | (name == "All")
@@ -78,7 +87,9 @@ def main():
         known[question] = report(question, cases, names, [known[question][name] for name in names])
         print(f"\n{known[question]}")
         if given.write:
-            table.write_text("{\n" + ",\n\n".join(f'  "{key}": {json.dumps(row)}' for key, row in known.items()) + "\n}\n")
+            table.write_text(
+                "{\n" + ",\n\n".join(f'  "{key}": {json.dumps(row)}' for key, row in known.items()) + "\n}\n"
+            )
 
 
 if __name__ == "__main__":

@@ -62,7 +62,9 @@ def alike(data, quick):
         rng, count = np.random.default_rng([number, *name.encode()]), 3 if number % 4 == 3 else 1
         others = [one for one in marked if one != name and not any({one, name} <= kind for kind in KINDS)]
         pool = marked[name]
-        pairs = [pool[n] for n in rng.permutation(len(pool))[: count + 3]] + [marked[one][number % 6] for one in rng.choice(others, 1)]
+        pairs = [pool[n] for n in rng.permutation(len(pool))[: count + 3]] + [
+            marked[one][number % 6] for one in rng.choice(others, 1)
+        ]
         if number % 3 == 2:
             factor = min(1, rng.uniform(30, 80) / np.sqrt(np.prod(_example(*pairs[0]).locate(pairs[0][0])[0][2:])))
             pairs = [_reduced(*pair, factor) for pair in pairs]
@@ -100,17 +102,20 @@ def same(data, quick):
         return Trial("", (jg.Example(example),), screen, [finding.Instance(centre, 10) for centre in centres])
 
     def individual(name, seed):
-        first, second = map(read_picture, np.random.default_rng(seed).choice(picture_paths(data, name), 2, replace=False))
+        first, second = map(
+            read_picture, np.random.default_rng(seed).choice(picture_paths(data, name), 2, replace=False)
+        )
         return Trial("", (jg.Example(first),), second, [])
 
     for protocol in finding.protocols(data):
-        yield from ((protocol.set, partial(work, lambda trial=trial: trial)) for trial in finding.trials(data, protocol))
+        yield from (
+            (protocol.set, partial(work, lambda trial=trial: trial)) for trial in finding.trials(data, protocol)
+        )
     for seed in range(1000, 1050 if quick else 1150):
         yield "planted", partial(work, partial(planted, planting.trial, seed))
         yield "degraded", partial(work, partial(planted, planting.degraded, seed))
         yield "small", partial(work, partial(planted, partial(planting.trial, sides=(10, 48)), seed))
-        if seed % 3 != 2:
-            yield "buttons", partial(work, partial(button, seed))
+        yield "buttons", partial(work, partial(button, seed))
         if seed % 2:
             yield "individuals", partial(work, partial(individual, strangers.INDIVIDUALS[seed % 3], seed))
 

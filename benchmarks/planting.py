@@ -81,9 +81,11 @@ def degraded(seed):
     In every third, the picture's edge cuts the patch.
     """
     case, rng = trial(seed), np.random.default_rng([seed, 1])
-    turn = transform.SimilarityTransform(rotation=rng.uniform(0, np.pi)) 
+    turn = transform.SimilarityTransform(rotation=rng.uniform(0, np.pi))
     about = transform.SimilarityTransform(translation=-case.centre) + turn
-    tilt = transform.ProjectiveTransform(np.array([[rng.uniform(0.7, 1), 0, 0], [0, 1, 0], [rng.uniform(-1e-3, 1e-3), 0, 1]]))
+    tilt = transform.ProjectiveTransform(
+        np.array([[rng.uniform(0.7, 1), 0, 0], [0, 1, 0], [rng.uniform(-1e-3, 1e-3), 0, 1]])
+    )
     move = np.linalg.inv(about.params) @ tilt.params @ about.params
     picture = transform.warp(case.picture, np.linalg.inv(move), order=1, mode="edge")
     picture = ndimage.gaussian_filter(picture, (*[rng.uniform(0, 1.5)] * 2, 0)) ** rng.uniform(0.6, 1.6)
@@ -103,8 +105,8 @@ LABELS = (
 def buttons(seed):
     """A button, a screen of buttons that differ in their words alone, and the centre of the same one if it is there."""
     rng = np.random.default_rng(seed)
-    width, height, radius = int(rng.integers(110, 220)), int(rng.integers(34, 64)), int(rng.integers(0, 16))
-    colour, font = tuple(rng.integers(0, 170, 3).tolist()), ImageFont.load_default(int(height * rng.uniform(0.3, 0.45)))
+    width, height, radius = int(rng.integers(90, 220)), int(rng.integers(34, 64)), int(rng.integers(0, 16))
+    colour, font = tuple(rng.integers(0, 170, 3).tolist()), ImageFont.load_default(int(height * rng.uniform(0.3, 0.5)))
 
     def button(label):
         image = Image.new("RGB", (width + 12, height + 12), "white")
@@ -116,8 +118,17 @@ def buttons(seed):
     wanted = int(rng.integers(len(LABELS)))
     shown = [n for n in rng.permutation(len(LABELS)) if n not in (wanted, wanted ^ 1)][:10]
     shown = rng.permutation([*shown, wanted ^ 1, wanted if seed % 2 else shown[0]]).reshape(4, 3)
-    screen = np.pad(np.vstack([np.hstack([button(LABELS[n]) for n in row]) for row in shown]), ((20, 20), (20, 20), (0, 0)), constant_values=255)
+    screen = np.pad(
+        np.vstack([np.hstack([button(LABELS[n]) for n in row]) for row in shown]),
+        ((20, 20), (20, 20), (0, 0)),
+        constant_values=255,
+    )
     scale = rng.choice([1, 1, 0.75, 1.25, 1.5])
-    screen = Image.fromarray(screen).resize(np.rint(np.multiply(screen.shape[1::-1], scale)).astype(int), Image.Resampling.LANCZOS)
-    centres = [(np.array([(j + 0.5) * (width + 12), (i + 0.5) * (height + 12)]) + 20) * scale for i, j in np.argwhere(shown == wanted)]
+    screen = Image.fromarray(screen).resize(
+        np.rint(np.multiply(screen.shape[1::-1], scale)).astype(int), Image.Resampling.LANCZOS
+    )
+    centres = [
+        (np.array([(j + 0.5) * (width + 12), (i + 0.5) * (height + 12)]) + 20) * scale
+        for i, j in np.argwhere(shown == wanted)
+    ]
     return button(LABELS[wanted]), np.array(screen), centres

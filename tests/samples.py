@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 from skimage import data
 
 # What a camera stores under each EXIF orientation, given the upright picture.
@@ -51,3 +51,17 @@ def save(path, pixels, orientation=1, **options):
         options["exif"][ExifTags.Base.Orientation] = orientation
     Image.fromarray(np.ascontiguousarray(STORED[orientation](pixels))).save(path, **options)
     return path
+
+
+def button(label):
+    """140×52 RGB pixels that differ from another button's in their words alone."""
+    image = Image.new("RGB", (140, 52), "white")
+    draw = ImageDraw.Draw(image)
+    draw.rounded_rectangle((6, 6, 133, 45), 8, (30, 90, 200))
+    draw.text((70, 26), label, "white", ImageFont.load_default(18), anchor="mm")
+    return np.array(image)
+
+
+def screen(*labels):
+    """A row of buttons, 20 pixels from the edges."""
+    return np.pad(np.hstack([button(label) for label in labels]), ((20, 20), (20, 20), (0, 0)), constant_values=255)

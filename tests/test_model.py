@@ -195,7 +195,7 @@ def test_the_diffusion_method_places_landmarks():
         (lambda: jg.Model([]), "not 0"),
         (lambda: jg.Model(PHOTO, method="sift"), "elastic, diffusion"),
         (lambda: jg.Model(PHOTO, settings=jg.DiffusionSettings()), "belong to the diffusion"),
-        (lambda: model().match(PHOTO[:4]), "too small"),
+        (lambda: model().match(PHOTO[:3]), "too small"),
         (lambda: model().match(PHOTO, scale=(2, 1)), "scale range"),
         (lambda: model().match(PHOTO, angle=5), "angle range"),
     ],

@@ -1,5 +1,6 @@
 """What the calls return."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -11,11 +12,14 @@ from .errors import InputError
 from .example import Box
 from .pictures import Picture, encode_picture
 from .provenance import RELIABLE as RELIABLE
-from .warp import Warp, size_and_angle, transform_points
+from .warp import Warp, fit_homography, size_and_angle, transform_points
 
 Status = Literal["recognized", "uncertain", "unknown"]
 
 UNLABELLED = -1
+
+# An object is flat if a homography is this near to its warp, in its sizes.
+FLAT = 0.004
 
 
 class _Drawn:
@@ -83,6 +87,14 @@ class Match(_Drawn):
         x, y, width, height = self.example_box
         right, bottom = x + width - 1, y + height - 1
         return transform_points(self.warp.matrix, np.array([(x, y), (right, y), (right, bottom), (x, bottom)], float))
+
+    @property
+    def homography(self) -> np.ndarray | None:
+        """3×3, from the example's pixels to the picture's; None unless the object is flat."""
+        x, y, width, height = self.example_box
+        points = (x, y) + np.indices((5, 5)).reshape(2, -1).T * (np.array([width, height]) - 1) / 4
+        matrix, miss = fit_homography(points, self.warp(points))
+        return matrix if miss < FLAT * self.scale * math.sqrt(width * height) else None
 
     @property
     def box(self) -> Box:

@@ -42,6 +42,21 @@ def affine_solver(sources: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.linalg.pinv(np.einsum("na,n,nb->ab", design, weights, design), hermitian=True) @ design.T * weights
 
 
+def fit_homography(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+    """The 3×3 projective map between N×2 points, by the normalised linear method, and the mean distance it leaves."""
+    to_source, to_target = (
+        similarity_matrix(one.mean(axis=0), np.zeros(2), 1 / one.std(axis=0).mean()) for one in (sources, targets)
+    )
+    ours, (x, y) = (
+        np.column_stack([transform_points(to_source, sources), np.ones(len(sources))]),
+        transform_points(to_target, targets).T,
+    )
+    rows = np.block([[ours, 0 * ours, -x[:, None] * ours], [0 * ours, ours, -y[:, None] * ours]])
+    matrix = np.linalg.inv(to_target) @ np.linalg.svd(rows, full_matrices=False)[2][-1].reshape(3, 3) @ to_source
+    mapped = np.column_stack([sources, np.ones(len(sources))]) @ matrix.T
+    return matrix / mapped[:, 2].mean(), float(np.linalg.norm(mapped[:, :2] / mapped[:, 2:] - targets, axis=1).mean())
+
+
 @dataclass(frozen=True, eq=False)
 class Warp:
     """Maps an example's point p to `matrix · (p + displacement(p))` in a picture.

@@ -7,7 +7,7 @@ from PIL import Image
 
 from jetgraph.pictures import load_grey
 from tests.cli.running import run
-from tests.samples import FACE_BOX, STORED, other, portrait, save
+from tests.samples import FACE_BOX, STORED, button, other, portrait, save, screen
 
 BOX = "--box", ",".join(map(str, FACE_BOX))
 
@@ -68,3 +68,28 @@ def test_force_leaves_no_earlier_crop_of_these_pictures(study):
     save(Path("cut/a.crop9.png"), portrait())  # the user's own
     run("find", "face.png", "new", *call)
     assert sorted(path.name for path in Path("cut").iterdir()) == ["1.crop.png", "a.crop.png", "a.crop9.png"]
+
+
+def test_look_alikes_are_passed_over_and_counted(study):
+    save(Path("save.png"), button("Save"))
+    save(Path("both.png"), screen("Open", "Close", "Save"))
+    save(Path("none.png"), screen("Open", "Close"))
+    result = run("find", "save.png", "both.png", "none.png", "--all", "--json")
+    assert [(record["found"], record["look_alikes"]) for record in result.records] == [(True, 2), (False, 2)]
+    assert "4 look-alikes" in result.err
+    alike = "find", "save.png", "both.png", "--alike", "--json"
+    assert len(run(*alike, "--all").records) == 3
+    assert len(run(*alike, "--most", 2).records) == 2
+    assert [round(record["box"][0]) for record in run(*alike, "--all", "--min-score", 0.97).records] == [300]
+
+
+def test_a_folder_of_examples_competes_for_each_place(study):
+    for label in "Open", "Close", "Save":
+        save(Path(f"buttons/{label}.png"), button(label))
+    save(Path("screen.png"), screen("Save", "Open", "Save"))
+    for question in "--same", "--alike":
+        records = run("find", "buttons", "screen.png", "--all", question, "--json").records
+        places = sorted((round(record["box"][0]), record["example"]) for record in records)
+        assert places == [(20, "Save.png"), (160, "Open.png"), (300, "Save.png")]
+    assert run("find", "buttons", "screen.png").out.split()[:2] == ["image", "example"]
+    assert "crop each" in run("find", "buttons", "screen.png", "--box", "1,1,20,20").err

@@ -121,7 +121,9 @@ def test_a_new_descriptor_finds_fits_and_names_a_planted_object(length):
     level.learn([level.lattice(view.scene, Deformation.rigid(view.pose))], [np.ones(level.samples.shape)])
     rough, places = Deformation.rigid(peak.pose), transform_points(truth, level.grid.points).reshape(-1, 2)
     fitted = level.improve(scene, prior, rough)
-    inner = (abs(level.grid.points) < np.array(view.extent) / 2 - 0.1).all(axis=-1).ravel()  # the others see a ground that the example lacks
+    inner = (
+        (abs(level.grid.points) < np.array(view.extent) / 2 - 0.1).all(axis=-1).ravel()
+    )  # the others see a ground that the example lacks
     before, after = (np.linalg.norm(level.grid.nodes(one) - places, axis=1)[inner].mean() for one in (rough, fitted))
     assert after < 1.5 < before
     assert level.likeness(level.agreement(scene, fitted)) > 0.7

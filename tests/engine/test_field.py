@@ -136,7 +136,9 @@ def test_a_flat_prior_holds_perspective_and_hardly_bends():
     flat, points = Prior((1.25, 0.8), flat=True), GRID.points
     seen, bent = points / (1 + 0.08 * points[..., :1]) - points, 0.02 * np.sin(12 * points[..., ::-1])
     misses = [
-        abs(shifts_of(flat, flat.improve(flat.rest(), TERMS, peaks_at(planted / 0.02), 0.02, 1.0, (2.0, 1.0))) - planted)
+        abs(
+            shifts_of(flat, flat.improve(flat.rest(), TERMS, peaks_at(planted / 0.02), 0.02, 1.0, (2.0, 1.0))) - planted
+        )
         for planted in (seen, bent)
     ]
     assert misses[0].mean() < 0.002 < 0.008 < misses[1].mean()

@@ -46,7 +46,7 @@ class Member:
             for side, values in zip(extent, (grid.xs, grid.ys), strict=True)
         )
         view = self.crop.view
-        inside = np.outer(down, across) * on_picture(*grid.places(self.deformation), view.scene.shape)
+        inside = np.outer(down, across) * on_picture(grid.places(self.deformation), view.scene.shape)
         return inside if view.mask is None else inside * grid.pixels(view.mask, self.deformation)
 
 

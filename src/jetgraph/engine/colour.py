@@ -38,9 +38,7 @@ class ColourJets(Descriptor):
             :, : rows + 2 * ring, : columns + 2 * ring
         ]
         chroma = patch.scene.chroma.sample_at(places, patch.pixel * self.radius)
-        _colour_jets(
-            chroma, blur(chroma, _SURROUND, 4 * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out
-        )
+        _colour_jets(chroma, blur(chroma, _SURROUND, 4 * ring), ring, ADAPTATION, EDGE_WEIGHT, FLOOR, self.weight, out)
 
 
 @kernel

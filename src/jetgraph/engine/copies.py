@@ -44,6 +44,8 @@ MOTIONS = np.array(
 )
 PRECISIONS = np.array([0.2] * 4 + [STRETCH_SPREAD] * 2 + [PERSPECTIVE_SPREAD] * 6) ** -2
 
+Checked = tuple[Deformation, dict[str, float]]
+
 
 def _monomials(points: np.ndarray) -> np.ndarray:
     x, y = points.reshape(-1, 2).T
@@ -60,6 +62,17 @@ class _Template:
     """(terms, pixels): its changes under each of `MOTIONS`, then itself, then its changes with light and blur."""
     gram: np.ndarray
 
+    def solve(self, pixels: np.ndarray, weights: np.ndarray, motion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The step of the motion, and each term's weight. Where the pixels leave it open, the prior straightens it."""
+        count, n = float(weights.sum()) + 1e-6, len(motion)
+        gram = self.gram if count > 0.999 * self.weights.sum() else _gram(self.basis, weights)
+        gram, products = gram + 1e-6 * count * np.eye(len(gram)), np.einsum("tp,p->t", self.basis, weights * pixels)
+        terms, pull = np.linalg.solve(gram, products), np.zeros(len(gram))
+        gain, noise = max(float(terms[n]), 0.05), max(float(weights @ pixels**2 - terms @ products), 0) / count
+        pull[:n] = CORRELATED * noise * PRECISIONS / gain**2
+        terms = np.linalg.solve(gram + np.diag(pull), products + pull * gain * np.pad(motion, (0, len(gram) - n)))
+        return -terms[:n] / gain, terms
+
 
 class CopyCheck:
     def __init__(self, prior: Prior, bunch: Bunch, points: np.ndarray) -> None:
@@ -74,25 +87,24 @@ class CopyCheck:
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_templates": {}}
 
-    def check(self, scene: Scene, pose: np.ndarray, nodes: np.ndarray) -> tuple[Deformation, dict[str, float]]:
+    def check(self, scene: Scene, pose: np.ndarray, nodes: np.ndarray) -> Checked:
         """From a fit's nodes and the pose nearest to them: the exact place, and the measurements there."""
         shifts = transform_points(np.linalg.inv(pose), nodes) - self._points
         start = self._from_nodes @ shifts.ravel()
         results = (self._aligned(scene, member, pose, start) for member in range(len(self._bunch.members)))
-        return min(results, key=lambda result: result[1]["worst"])
+        return min(results, key=lambda result: result[1]["lacking"])
 
-    def _aligned(self, scene: Scene, member: int, pose: np.ndarray, motion: np.ndarray) -> tuple[Deformation, dict[str, float]]:
+    def _aligned(self, scene: Scene, member: int, pose: np.ndarray, motion: np.ndarray) -> Checked:
         size, channel = min(self._bunch.size, size_and_angle(pose)[0]), self._channels[member] * bool(scene.chroma)
         for limit, steps in zip((min(size, COARSE), size), STEPS, strict=True):
-            template = self._template(member, channel, max((n for n in RESOLUTIONS if n <= 1.2 * limit), default=RESOLUTIONS[0]))
+            resolution = max((one for one in RESOLUTIONS if one <= 1.2 * limit), default=RESOLUTIONS[0])
+            template = self._template(member, channel, resolution)
             for _ in range(steps):
                 deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
                 places = template.grid.places(deformation)
-                pixels = _standard(_sample(scene, channel, places, template.grid.spacing * deformation.size))
-                weights, gram = template.weights * on_picture(*places, scene.shape).ravel(), template.gram
-                if weights.sum() < 0.999 * template.weights.sum():
-                    gram = _gram(template.basis, weights)
-                step, terms = _solve(gram, template.basis @ (weights * pixels), float(weights @ pixels**2), float(weights.sum()), motion)
+                pixels = _standard(_sample(scene, channel, places, deformation.size / resolution))
+                weights = template.weights * on_picture(places, scene.shape).ravel()
+                step, terms = template.solve(pixels, weights, motion)
                 motion = motion + step
         deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
         planes = np.array([pixels, terms @ template.basis], np.float32).reshape(2, *template.grid.shape)
@@ -109,22 +121,26 @@ class CopyCheck:
     def _template(self, member: int, channel: int, resolution: int) -> _Template:
         if (key := (member, channel, resolution)) not in self._templates:
             own, extent = self._bunch.members[member], self._bunch.extent
-            grid = Grid(self._prior, (max(3, round(extent[1] * resolution)), max(3, round(extent[0] * resolution))), 1 / resolution)
-            pixels = _sample(own.crop.view.scene, channel, grid.places(own.deformation), own.deformation.size / resolution)
-            pixels = _standard(pixels).reshape(1, *grid.shape)
+            columns, rows = (max(3, round(side * resolution)) for side in extent)
+            grid, scene = Grid(self._prior, (rows, columns), 1 / resolution), own.crop.view.scene
+            pixels = _sample(scene, channel, grid.places(own.deformation), own.deformation.size / resolution)
+            pixels = _standard(pixels).reshape(1, rows, columns)
             soft = blur(pixels, BINOMIAL, 1)
             softer = blur(blur(soft, BINOMIAL, 1), BINOMIAL, 2)
             slopes = np.reshape(np.gradient(soft[0], grid.spacing)[::-1], (2, -1))
             monomials, flat = _monomials(grid.points), pixels.ravel()
-            light = *(flat * monomials[:3]), *monomials[:3], flat * flat, (soft - pixels).ravel(), (softer - pixels).ravel()
+            light = *(flat * monomials[:3]), *monomials[:3], flat * flat, soft.ravel() - flat, softer.ravel() - flat
             basis = np.vstack([((MOTIONS @ monomials) * slopes).sum(axis=1), light]).astype(np.float32)
-            weights = own.coverage(grid, [side - min(2 * RIM / resolution, side / 3) for side in extent]).astype(np.float32).ravel()
+            inner = [side - min(2 * RIM / resolution, side / 3) for side in extent]
+            weights = own.coverage(grid, inner).astype(np.float32).ravel()
             self._templates[key] = _Template(grid, weights, basis, _gram(basis, weights))
         return self._templates[key]
 
 
 def _sample(scene: Scene, channel: int, places: np.ndarray, step: float) -> np.ndarray:
-    return scene.chroma.sample_at(places, step)[channel - 1] if channel and scene.chroma else scene.sample_at(places, step)
+    if channel and scene.chroma:
+        return scene.chroma.sample_at(places, step)[channel - 1]
+    return scene.sample_at(places, step)
 
 
 def _standard(pixels: np.ndarray) -> np.ndarray:
@@ -136,36 +152,26 @@ def _gram(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return ((basis * weights) @ basis.T).astype(float)
 
 
-def _solve(gram: np.ndarray, products: np.ndarray, squares: float, count: float, motion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The step of the motion, and every term's weight. Where the pixels leave it open, the prior straightens it."""
-    n, gram = len(motion), gram + 1e-6 * count * np.eye(len(gram)) + 1e-12 * np.eye(len(gram))
-    terms = np.linalg.solve(gram, products)
-    gain, noise = max(float(terms[n]), 0.05), CORRELATED * max(squares - terms @ products, 0) / (count + 1e-9)
-    pull = np.zeros(len(gram))
-    pull[:n] = noise * PRECISIONS / gain**2
-    terms = np.linalg.solve(gram + np.diag(pull), products + pull * np.append(gain * motion, np.zeros(len(gram) - n)))
-    return -terms[:n] / gain, terms
-
-
 def _differences(planes: np.ndarray, weights: np.ndarray, pixel: float) -> dict[str, float]:
-    """Between the picture's pixels and those that the example predicts, patch by patch.
+    """Measurements of the patch where the picture's pixels lack most of the detail that the example predicts.
 
-    `worst` is the largest difference. `lacking` is how far the detail that one patch lacks stands out from the usual
-    difference, as another letter on a clean screen does. Both count for more, the less of the example has detail.
+    `lacking` is how much that is, and counts for more the less of the example has detail. `outlier` is how far it
+    stands out from the usual difference, as another letter on a clean screen does. Added detail, like dust, is spared.
     """
     seen, expected = blur(planes * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
-    moments = np.array([np.ones_like(seen), seen, expected, seen * seen, expected * expected, seen * expected]) * weights
-    count, _, total, _, squares, _ = moments.sum(axis=(1, 2), dtype=float) + 1e-12
+    moments = np.array([np.ones_like(seen), seen, expected, seen**2, expected**2, seen * expected]) * weights
+    count, _, total, _, squares, _ = (moments.sum(axis=(1, 2), dtype=float) + 1e-12).tolist()
     share, seen, expected, theirs, mine, both = box_blur(moments, max(3, round(PATCH / pixel)))
     share += np.float32(1e-6)
-    theirs, mine, both = theirs - seen**2 / share, np.maximum(mine - expected**2 / share, 0), both - seen * expected / share
-    left, detail = np.maximum(theirs + mine - 2 * both, 0), float(np.vdot(mine, mine) / (mine.sum() + 1e-20)) + 1e-12
+    theirs, mine = np.maximum(theirs - seen**2 / share, 0), np.maximum(mine - expected**2 / share, 0)
+    both -= seen * expected / share
+    detail = float(np.vdot(mine, mine) / (mine.sum() + 1e-20)) + 1e-12  # the variance of the more detailed patches
     rich = mine > 0.2 * detail
-    usual = float(np.median(left[rich] / mine[rich])) if rich.any() else 1.0
-    lacking = float((mine - np.maximum(both, 0) ** 2 / (np.maximum(theirs, 0) + NOISE * detail)).max()) / detail
-    contrast = max(detail, (squares / count - (total / count) ** 2) / 2)  # on a smooth object, dust is no difference
+    usual = float(np.median((theirs + mine - 2 * both)[rich] / mine[rich])) if rich.any() else 1.0
+    lacking = max(float((mine - np.maximum(both, 0) ** 2 / (theirs + NOISE * detail)).max()), 0)
+    contrast = max(detail, (squares / count - (total / count) ** 2) / 2)  # a smooth object's specks are no detail
     sparse = max(1 - float(mine.sum()) / detail / count, LEAST_SPARSE)
     return {
-        "worst": sparse * math.log1p(float(left.max()) / contrast / SLIGHT),
-        "lacking": sparse * math.log(max(lacking / (usual + NOISE) / OUTSTANDING, 1)),
+        "lacking": sparse * math.log1p(lacking / contrast / SLIGHT),
+        "outlier": math.log(max(lacking / detail / (max(usual, 0) + NOISE) / OUTSTANDING, 1)),
     }

@@ -31,7 +31,6 @@ class Crop:
     """The part of an example's picture that matching needs. Fifty whole photographs would not fit into memory."""
 
     view: View
-    """Its mask says what each pixel counts for."""
     to_example: np.ndarray
     """From the crop's pixels to the example's."""
     box: Box
@@ -41,6 +40,8 @@ class Crop:
     points: np.ndarray
     """The landmarks, in the example's pixels."""
     curves: tuple[np.ndarray, ...]
+    focus: Pyramid | None
+    """What each pixel counts for in finding others of its kind, if the example has marks."""
 
     @classmethod
     def of(cls, example: Example) -> "Crop":
@@ -56,17 +57,17 @@ class Crop:
         to_example = similarity_matrix(np.full(2, -0.5), low - 0.5, 2**level)
         whole = View.of_box(scene, box)
         view = replace(whole, pose=np.linalg.inv(to_example) @ whole.pose)
-        marked = _marked_points(example, size)
-        if len(marked):
-            focus = _focus(view, transform_points(np.linalg.inv(whole.pose), marked))
-            kept_mask = focus if kept_mask is None else focus * kept_mask
         view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
+        marked = transform_points(np.linalg.inv(whole.pose), _marked_points(example, size))
+        focus = Pyramid(_focus(view, marked) * (1 if kept_mask is None else kept_mask)) if len(marked) else None
         points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
-        return cls(view, to_example, box, math.sqrt(len(pixels) * pixels.shape[1]), points, example.curves)
+        return cls(view, to_example, box, math.sqrt(len(pixels) * pixels.shape[1]), points, example.curves, focus)
 
-    def outlined(self) -> "Crop":
-        """With a margin, if the object is given by a box alone: its kind may share little but the outline."""
+    def of_kind(self) -> "Crop":
+        """Its kind shares what is marked. Without marks it may share little but the outline, which gets a margin."""
         view = self.view
+        if self.focus:
+            return replace(self, view=replace(view, mask=self.focus))
         if view.mask is not None or math.sqrt(self.box[2] * self.box[3]) > FILLING * self.picture_size:
             return self
         width, height = (side + 2 * OUTLINE_MARGIN for side in view.extent)

@@ -60,7 +60,9 @@ class Fitter:
         usable = _usable(fit.deformation.size)
         if self._copies and stage == 2:
             pose = fit_similarity(self.graph.points, fit.nodes, weights=self.graph.weights)
-            deformation, measurements = self._copies.check(scene, fit.affine if fit.stretch > OBLIQUE else pose, fit.nodes)
+            deformation, measurements = self._copies.check(
+                scene, fit.affine if fit.stretch > OBLIQUE else pose, fit.nodes
+            )
             fit = self._fit(scene, deformation, usable, usable)
             fit.measurements.update(measurements)
             return fit
@@ -75,7 +77,7 @@ class Fitter:
 
     def overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
         """Whether most of the smaller object's box lies in the larger one's."""
-        return _overlap(pose, other, *self._extent) > OVERLAP
+        return overlap(pose, other, *self._extent) > OVERLAP
 
     def likeness_at(self, fit: Fit, points: np.ndarray) -> np.ndarray:
         """Up to 1: how alike example and picture are around each of N×2 frame points."""
@@ -91,7 +93,7 @@ class Fitter:
         sums = [level.agreement(scene, deformation) for level in levels]
         if self._flat:  # what the picture's edge cuts off speaks neither for a copy nor against it
             sums = [
-                one * on_picture(*level.grid.places(deformation), scene.shape)
+                one * on_picture(level.grid.places(deformation), scene.shape)
                 for one, level in zip(sums, levels, strict=True)
             ]
         likenesses = tuple(map(Level.likeness, levels, sums))
@@ -102,7 +104,7 @@ class Fitter:
             small=math.log(SMALL_SIZE / max(min(deformation.size, self._size, SMALL_SIZE), 1)),
             plain=math.log(min(max(FEW_NODES * float(energies @ energies / (energies.sum() ** 2 + 1e-9)), 1), 2)),
             stretch=fit.stretch,
-            hidden=1 - float(on_picture(*fit.nodes.T, scene.shape) @ self.graph.weights),
+            hidden=1 - float(on_picture(fit.nodes.T, scene.shape) @ self.graph.weights),
         )
         return fit
 
@@ -113,7 +115,7 @@ def _usable(size: float) -> int:
 
 
 @kernel
-def _overlap(pose: np.ndarray, other: np.ndarray, width: float, height: float) -> float:
+def overlap(pose: np.ndarray, other: np.ndarray, width: float, height: float) -> float:
     """The share of the smaller box that lies in the larger. A turned box counts by its spread."""
     inner, outer = pose, other
     if abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]) > abs(

@@ -41,7 +41,7 @@ class BunchGraph:
 
     def __init__(self, crops: Sequence[Crop], alike: bool = True, twins: bool = True) -> None:
         self.question = "alike" if alike else "same"
-        crops = fill_gaps([crop.outlined() for crop in crops] if alike else crops)
+        crops = fill_gaps([crop.of_kind() for crop in crops] if alike else crops)
         self._bunch = bunch = _gather([*crops, *(mirror_twins(crops) if alike and twins else ())])
         self._members = bunch.members[: len(crops)]  # twins add their shapes and vectors, but get no warps
         self._fitter = Fitter(bunch, flat=not alike)
@@ -113,7 +113,7 @@ class BunchGraph:
             self._members[0].crop.box,
             grid=np.moveaxis(self._grid.places(deformation), 0, -1) + self._hidden,
             landmarks=landmarks,
-            confidence=np.where(on_picture(*landmarks.T, scene.shape), reliability * sure, 0),
+            confidence=np.where(on_picture(landmarks.T, scene.shape), reliability * sure, 0),
             curves=tuple(curve(deformation, shifts) for curve in self._curves),
             warps=warps,
             appearance=self._appearance(scene, fit),

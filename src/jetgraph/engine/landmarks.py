@@ -56,7 +56,7 @@ class LandmarkRefiner:
             view = member.crop.view
             patch = self._patch(view.scene, member.deformation)
             places = patch.places[:, rows, columns]
-            seen = on_picture(*places, view.scene.shape) * (1 if view.mask is None else view.mask.sample_at(places, 1))
+            seen = on_picture(places, view.scene.shape) * (1 if view.mask is None else view.mask.sample_at(places, 1))
             vectors.append(stack.lattice(patch)[:-1, rows - stack.radius, columns - stack.radius])
             weights.append(seen * bell / bell.mean())
         self._nodes = Nodes(np.array(vectors), np.array(weights), COUNT, lone=True)

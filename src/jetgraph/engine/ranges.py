@@ -163,7 +163,9 @@ class Plan:
     def surprise(self, size: float, angle: float, mirrored: bool) -> float:
         """By how much a pose's size differs from any example's, and more if it is outside the first range."""
         change = min((abs(math.log(size / usual + 1e-9)) for usual in self.sizes), default=0)
-        return min(max(change - RESCALED[0], 0), RESCALED[1]) + WIDENED * (not self.searches[0].holds(size, angle, mirrored))
+        return min(max(change - RESCALED[0], 0), RESCALED[1]) + WIDENED * (
+            not self.searches[0].holds(size, angle, mirrored)
+        )
 
     def allows(self, size: float, angle: float, mirrored: bool) -> bool:
         return any(search.holds(size, angle, mirrored) for search in self.searches)

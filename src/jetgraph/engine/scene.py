@@ -132,5 +132,7 @@ def lattice_points(rows: int, columns: int, spacing: float) -> np.ndarray:
     return points
 
 
-def on_picture(x: np.ndarray, y: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def on_picture(places: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Which of the (2, ...) places lie on a picture of this shape."""
+    x, y = places
     return (x > -1) & (y > -1) & (x < shape[1]) & (y < shape[0])

@@ -55,11 +55,15 @@ def template_type(nodes: int, channels: int) -> np.dtype:
 
 def template_of(views: Sequence[View], stack: Stack, turns: Turns, steps: int, nodes: int) -> np.ndarray:
     """The mean template of views that share their object coordinates, with the `nodes` that are covered best."""
-    half = min(2 * math.ceil(math.hypot(*views[0].extent) * np.linalg.norm(turns.foreshortening, 2) * steps / 4) + 2, FULL - 1)
+    half = min(
+        2 * math.ceil(math.hypot(*views[0].extent) * np.linalg.norm(turns.foreshortening, 2) * steps / 4) + 2, FULL - 1
+    )
     lattice = lattice_points(half + 1, half + 1, 2.0).reshape(-1, 2)
     values = np.zeros((len(lattice), stack.length + 1, TURNS), np.float32)
     for turn, angle in enumerate(turns.angles):
-        unturn = np.linalg.inv(similarity_matrix(np.zeros(2), np.zeros(2), 1.0, angle, turns.mirrored) @ turns.foreshortening)
+        unturn = np.linalg.inv(
+            similarity_matrix(np.zeros(2), np.zeros(2), 1.0, angle, turns.mirrored) @ turns.foreshortening
+        )
         for view in views:
             planes = _planes(view.scene, stack, view.pose @ unturn, (2 * half + 1,) * 2, 0, steps)
             vectors = planes[:-1, : 2 * half + 1 : 2, ::2].reshape(len(planes) - 1, -1)

@@ -146,10 +146,15 @@ def annotation_files(path: Path) -> list[Path]:
         if path.suffix.lower() not in READERS:
             raise InputError(f"{path}: its format is unknown; annotations end in {', '.join(READERS)}.")
         return [path]
-    for suffix in (".pts", ".json", ".tps", ".csv", ".xml", ".tsv", ".txt"):
-        if files := list(walk(path, [suffix])):
-            return files
+    if files := folder_annotations(path):
+        return files
     raise InputError(f"{path}: the folder holds no annotation files; they end in {', '.join(READERS)}.")
+
+
+def folder_annotations(folder: Path) -> list[Path]:
+    """The files of the first format that a folder holds; none if it has only pictures."""
+    by_format = (list(walk(folder, [suffix])) for suffix in (".pts", ".json", ".tps", ".csv", ".xml", ".tsv", ".txt"))
+    return next(filter(None, by_format), [])
 
 
 def moved(annotation: Annotation, move: Callable[[np.ndarray], np.ndarray]) -> Annotation:

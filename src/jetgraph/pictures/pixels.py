@@ -15,8 +15,8 @@ Picture = str | os.PathLike[str] | Image.Image | np.ndarray
 
 UNNAMED = "the picture"
 
-# Fewer pixels across hold less than two waves of the finest filter.
-MIN_SIDE = 8
+# Fewer pixels across hold less than one wave of the finest filter.
+MIN_SIDE = 4
 
 # Red's and blue's shares of brightness (ITU-R BT.601). Green has the rest, so that grey stays exactly as it is.
 RED, BLUE = np.float32(0.299), np.float32(0.114)

@@ -1,0 +1,75 @@
+"""The two questions: this very thing, or any of its kind."""
+
+import numpy as np
+import pytest
+from skimage import data, transform
+
+import jetgraph as jg
+from benchmarks import planting
+from tests.samples import FACE_POINTS, button, portrait, screen
+
+
+@pytest.mark.parametrize(("wanted", "other"), [("Cancel", "View now"), ("Sign in", "Sign up"), ("Save", "Save as")])
+def test_another_word_is_a_look_alike(wanted, other):
+    model = jg.Model(button(wanted))
+    match = model.match(screen(other))
+    assert (match.found, match.look_alikes) == (False, 1) and match.reliability < 0.5
+    assert model.match(screen(other), alike=True).found
+
+
+def test_the_copy_beats_a_crowd_of_look_alikes():
+    labels = [f"Item {number}" for number in range(10, 46)]
+    rows = np.vstack([screen(*labels[first : first + 6]) for first in range(0, 36, 6)])
+    for number in 0, 17, 28:
+        match = jg.Model(button(labels[number])).match(rows)
+        assert match.found
+        np.testing.assert_allclose(match.box[:2], (20 + 140 * (number % 6), 20 + 92 * (number // 6)), atol=0.5)
+
+
+def test_find_all_lists_look_alikes_apart():
+    matches = jg.Model(button("Open")).find_all(screen("Open", "Close", "Open"))
+    assert sorted(round(match.box[0]) for match in matches) == [20, 300]
+    assert [(abs(match.corners[:, 0].mean() - 230) < 20, match.found) for match in matches.look_alikes] == [
+        (True, False)
+    ]
+
+
+def test_marked_or_several_examples_ask_for_their_kind():
+    other = screen("Close")
+    assert jg.Model([button("Open"), button("Save")]).match(other).found
+    marked = jg.Model(jg.Example(button("Open"), [(6, 6), (133, 6), (133, 45), (6, 45)]))
+    assert marked.match(other).found and not marked.match(other, alike=False).found
+
+
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_a_copy_is_found_through_view_light_blur_and_compression(seed):
+    case = planting.degraded(seed)
+    match = jg.Model(jg.Example(case.example, box=case.box)).match(case.picture)
+    x, y, width, height = case.box
+    assert match.found and np.linalg.norm(match.warp(np.array([x + width / 2, y + height / 2]) - 0.5) - case.centre) < 2
+
+
+@pytest.mark.parametrize("squeeze", [0.9, 0.55])
+def test_a_flat_object_seen_from_the_side_has_its_homography(squeeze):
+    photo, truth = data.astronaut()[:300, 80:380], np.array([[squeeze, 0.05, 30], [0.08, 1, 10], [4e-4, 1e-4, 1]])
+    picture = transform.warp(photo, np.linalg.inv(truth))
+    match = jg.Model(jg.Example(photo, box=(70, 40, 150, 160))).match(picture)
+    corners = np.array([(70, 40), (219, 40), (219, 199), (70, 199)])
+    found, true = (transform.ProjectiveTransform(matrix)(corners) for matrix in (match.homography, truth))
+    assert match.found and abs(found - true).max() < 0.7
+
+
+def test_a_bent_object_has_no_homography():
+    bent = transform.swirl(portrait(), (62, 58), strength=0.5, radius=90)
+    match = jg.Model(jg.Example(portrait(), FACE_POINTS)).match(bent)
+    assert match.found and match.homography is None
+
+
+@pytest.mark.parametrize("shape", [(4, 90), (60, 4), (12, 12)])
+def test_a_thin_or_tiny_example_is_found_rightly_or_not_at_all(shape):
+    gravel = data.gravel()
+    model = jg.Model(jg.Example(gravel, box=(60, 70, *shape[::-1])))
+    match = model.match(gravel[30:200, 20:240])
+    assert match.found
+    np.testing.assert_allclose(match.box[:2], (40, 40), atol=0.5)
+    assert not any(model.match(absent).found for absent in (gravel[300:470, 250:470], data.camera()[100:270, 150:370]))
