@@ -42,3 +42,13 @@ def test_the_links_lead_somewhere():
 
 def test_the_api_reference_is_current():
     assert api.PAGE.read_text(encoding="utf-8") == api.page(), "run: python docs/api.py"
+
+
+@pytest.mark.parametrize("entry", list(api.entries()), ids=lambda entry: entry.name)
+def test_a_public_name_has_a_numpy_docstring(entry):
+    sections = entry.sections
+    listed = [item for title in ("Parameters", "Attributes") for item in api.items(sections.get(title, ""))]
+    described = {name.strip(" *") for head, text in listed if text for name in head.partition(":")[0].split(",")}
+    assert sections[""], "it has no summary"
+    assert not set(entry.parameters) - described, "these parameters are not described"
+    assert not entry.has_result or {"Returns", "Yields"} & set(sections), "it has no Returns"
