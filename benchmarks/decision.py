@@ -16,7 +16,8 @@ from jetgraph.runtime.parallel import imap
 
 from .decision_cases import CASES
 
-# Keeps coefficients finite where the cases can be separated. It acts on measurements scaled to a spread of 1, or by ten.
+HEADINGS = "Left out", "Cases", "Right", "Mean probability", "Confident but wrong", "Right but doubted", "Brier score"
+# Keeps coefficients finite where the cases can be separated. It acts on measurements scaled to a spread of 1.
 RIDGE = 2e-4
 
 
@@ -54,18 +55,14 @@ def report(question, cases, names, signs):
         odds[sets == name] = design[sets == name] @ regress(
             design[sets != name], right[sets != name], sets[sets != name], signs
         )
-    print(
-        f"\n### {question}\n\n| Left out | Cases | Right, % | Mean probability, % | Confident but wrong | Right but doubted | Brier score |"
-    )
-    print("|---" * 7 + "|")
+    print(f"\n### {question}\n\n| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
     for name in [*dict.fromkeys(sets), "All"]:
         some = (sets == name) | (name == "All")
         chances, truth = expit(odds[some]), right[some]
         wrong, doubted = (chances >= 0.5) & ~truth, (chances < 0.5) & truth
-        print(
-            f"| {name} | {some.sum()} | {100 * truth.mean():.0f} | {100 * chances.mean():.0f} | {wrong.sum()} of {(chances >= 0.5).sum()} "
-            f"| {doubted.sum()} of {truth.sum()} | {np.mean((chances - truth) ** 2):.3f} |"
-        )
+        cells = name, some.sum(), f"{truth.mean():.0%}", f"{chances.mean():.0%}"
+        counts = f"{wrong.sum()} of {(chances >= 0.5).sum()}", f"{doubted.sum()} of {truth.sum()}"
+        print(f"| {' | '.join(map(str, (*cells, *counts)))} | {np.mean((chances - truth) ** 2):.3f} |")
     return dict(zip(["constant", *names], regress(design, right, sets, signs).round(2).tolist(), strict=True))
 
 

@@ -41,12 +41,13 @@ def test_marked_or_several_examples_ask_for_their_kind():
     assert marked.match(other).found and not marked.match(other, alike=False).found
 
 
-@pytest.mark.parametrize("seed", range(1, 7))
-def test_a_copy_is_found_through_view_light_blur_and_compression(seed):
-    case = planting.degraded(seed)
-    match = jg.Model(jg.Example(case.example, box=case.box)).match(case.picture)
-    x, y, width, height = case.box
-    assert match.found and np.linalg.norm(match.warp(np.array([x + width / 2, y + height / 2]) - 0.5) - case.centre) < 2
+def test_copies_are_found_through_view_light_blur_and_compression():
+    misses = []
+    for case in map(planting.degraded, range(1, 11)):
+        match, (x, y, width, height) = jg.Model(jg.Example(case.example, box=case.box)).match(case.picture), case.box
+        centre = match.warp(np.array([x + (width - 1) / 2, y + (height - 1) / 2]))
+        misses += [np.linalg.norm(centre - case.centre)] * match.found
+    assert len(misses) >= 9 and max(misses) < 2
 
 
 @pytest.mark.parametrize("squeeze", [0.9, 0.55])

@@ -77,7 +77,8 @@ def test_a_box_with_too_few_landmarks_to_align_still_makes_a_bunch(count):
 def test_a_bunch_averages_away_its_examples_marking_errors():
     rng = np.random.default_rng(0)
     examples = [jg.Example(specimen(n)[0], example(n).landmarks + rng.normal(0, 1, (6, 2))) for n in range(10, 60)]
-    one, fifty = (misses(jg.Model(some).match(specimen(1)[0]).landmarks, 1).mean() for some in (examples[0], examples))
+    models = jg.Model(examples[0]), jg.Model(examples)
+    one, fifty = (np.mean([misses(model.match(specimen(n)[0]).landmarks, n) for n in (1, 2, 3)]) for model in models)
     assert fifty < min(0.6, one / 2)
 
 

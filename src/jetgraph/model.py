@@ -198,7 +198,20 @@ class Model:
         return PartsModel(self.examples)
 
     def crop(self, picture: Picture, match: Match) -> np.ndarray:
-        """The object cut out upright, at the size of the example's box, with the picture's channels and type."""
+        """The object cut out upright.
+
+        Parameters
+        ----------
+        picture
+            A path, a PIL image or an array.
+        match
+            In that picture.
+
+        Returns
+        -------
+        ndarray
+            Of the size of the example's box, with the picture's channels and type.
+        """
         x, y, width, height = match.example_box
         shape = max(1, round(height)), max(1, round(width))
         centre = match.warp.matrix[:2] @ (x + (width - 1) / 2, y + (height - 1) / 2, 1)

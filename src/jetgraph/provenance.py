@@ -34,7 +34,18 @@ class Provenance:
 
     @classmethod
     def by_hand(cls, landmarks: np.ndarray) -> "Provenance":
-        """Of N×2 landmarks that a person marked."""
+        """For marks that a person set.
+
+        Parameters
+        ----------
+        landmarks
+            N×2, NaN where missing.
+
+        Returns
+        -------
+        Provenance
+            Accepted, with every point manual.
+        """
         return cls(np.ones(len(landmarks), bool), True, landmarks[:, 0] * 0 + 1, 1.0, True)
 
     @property
@@ -44,6 +55,16 @@ class Provenance:
         return not is_settled and self.reliability is not None and self.reliability < RELIABLE
 
     def reordered(self, order: list[int]) -> "Provenance":
-        """For the landmarks with these indices. −1 stands for a new one that is missing."""
+        """For the same landmarks in another order.
+
+        Parameters
+        ----------
+        order
+            Each one's former index. −1 stands for a new one that is missing.
+
+        Returns
+        -------
+        Provenance
+        """
         confidence = None if self.confidence is None else np.append(self.confidence, np.nan)[order]
         return replace(self, manual=np.append(self.manual, False)[order], confidence=confidence)

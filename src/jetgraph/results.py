@@ -38,21 +38,27 @@ class Match(_Drawn):
     """Where an example lies in a picture. When `found` is false, the rest is still the best guess."""
 
     found: bool
+    """Whether the picture holds what was asked for."""
     score: float
+    """1 for the same picture. Unrelated ones reach about 0.4."""
     reliability: float
-    """From 0 to 1: how far this picture's result can be trusted."""
+    """From 0 to 0.99: the probability that this result is right. Below 0.5, a person should look."""
     warp: Warp = field(repr=False)
     """From the (first) example's pixels to the picture's. Its matrix is the object's pose."""
     example_box: Box = field(repr=False)
+    """The object's (x, y, width, height) in that example."""
     picture: Picture | None = field(default=None, repr=False)
     """The picture as it was given, for drawing."""
     grid: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 2)), repr=False)
     """(rows, columns, 2): the deformed graph's nodes in the picture; NaN where the graph has none."""
     landmarks: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False)
+    """N×2 (x, y), in the examples' order."""
     confidence: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
     """From 0 to 1, for each landmark."""
     landmark_names: tuple[str, ...] = field(default=(), repr=False)
+    """In the same order, if the examples name them."""
     curves: tuple[np.ndarray, ...] = field(default=(), repr=False)
+    """The examples' outlines, each K×2."""
     warps: tuple[Warp, ...] = field(default=(), repr=False)
     """From each example of the model to the picture."""
     appearance: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
@@ -121,6 +127,7 @@ class Answer(_Drawn):
     """A gallery's verdict on a picture."""
 
     status: Status
+    """Whether the picture is "recognized", "uncertain" or "unknown"."""
     name: str | None
     """None unless recognized."""
     ranking: list[tuple[str, float]]

@@ -69,14 +69,38 @@ class Warp:
     displacements: np.ndarray | None = None
     """(rows, columns, 2) in the example's pixels; entry [i, j] belongs to `origin + spacing · (j, i)`."""
     origin: tuple[float, float] = (0.0, 0.0)
+    """In the example's pixels."""
     spacing: float = 1.0
+    """Between lattice points, in the example's pixels."""
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        """Where the example's (..., 2) points lie in the picture. NaN stays NaN."""
+        """Where the example's points lie in the picture.
+
+        Parameters
+        ----------
+        points
+            (..., 2) as (x, y). NaN stays NaN.
+
+        Returns
+        -------
+        ndarray
+            Of the same shape.
+        """
         return transform_points(self.matrix, self._displace(np.asarray(points, np.float64), inverse=False))
 
     def inverse(self, points: np.ndarray) -> np.ndarray:
-        """Where the picture's (..., 2) points lie in the example."""
+        """Where the picture's points lie in the example.
+
+        Parameters
+        ----------
+        points
+            (..., 2) as (x, y).
+
+        Returns
+        -------
+        ndarray
+            Of the same shape.
+        """
         return self._displace(transform_points(np.linalg.inv(self.matrix), np.asarray(points)), inverse=True)
 
     def _displace(self, points: np.ndarray, inverse: bool) -> np.ndarray:

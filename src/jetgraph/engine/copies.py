@@ -18,19 +18,21 @@ from .scene import Scene, on_picture
 
 # Pixels across the object. The first is for coming near; then the finest that example and picture both have.
 RESOLUTIONS = (16, 24, 32, 48, 64, 96, 128)
-COARSE, STEPS = 40, (3, 2)
+COARSE, STEPS = 40, (3, 3)
 # In those pixels: this much of the box's rim mixes with whatever lies around it.
 RIM = 1.5
 # Standard deviations in the object's units, of stretch and of the quadratic shifts that perspective brings.
 STRETCH_SPREAD, PERSPECTIVE_SPREAD = 0.03, 0.02
 # So many neighbouring pixels err together.
 CORRELATED = 40.0
+# A place counts half if it differs this many times more than most do, so that one changed letter moves nothing.
+TOLERATED = 4.0
 # A patch's radius in the object's sizes.
-PATCH = 0.08
-# As shares of a detailed patch's variance: what rounding leaves, and a difference that starts to count.
-NOISE, SLIGHT = 0.002, 0.02
-# A patch stands out if it lacks this many times the usual difference.
-OUTSTANDING = 7.0
+PATCH = 0.04
+# As shares of the example's contrast: what rounding leaves, a difference that starts to count, and one that is plain.
+ROUNDING, SLIGHT, PLAIN_TO_SEE = 3e-5, 0.02, 0.1
+# The factors from which a patch stands out; see `_differences`.
+BLEMISH, ALTERED = 60.0, 7.0
 # The share without detail that even a texture is taken to have.
 LEAST_SPARSE = 0.3
 # Chroma stands in for brightness if it varies this many times more.
@@ -99,15 +101,18 @@ class CopyCheck:
         for limit, steps in zip((min(size, COARSE), size), STEPS, strict=True):
             resolution = max((one for one in RESOLUTIONS if one <= 1.2 * limit), default=RESOLUTIONS[0])
             template = self._template(member, channel, resolution)
+            trust = np.float32(1)
             for _ in range(steps):
                 deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
                 places = template.grid.places(deformation)
                 pixels = _standard(_sample(scene, channel, places, deformation.size / resolution))
                 weights = template.weights * on_picture(places, scene.shape).ravel()
-                step, terms = template.solve(pixels, weights, motion)
-                motion = motion + step
+                step, terms = template.solve(pixels, weights * trust, motion)
+                motion, expected = motion + step, np.einsum("t,tp->p", terms.astype(np.float32), template.basis)
+                misses = box_blur(((pixels - expected) ** 2).reshape(1, *template.grid.shape), 2).ravel()
+                trust = 1 / (1 + misses / np.float32(TOLERATED * _quantile(misses[::7], 0.75) + 1e-5))
         deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
-        planes = np.array([pixels, terms @ template.basis], np.float32).reshape(2, *template.grid.shape)
+        planes = np.array([pixels, expected]).reshape(2, *template.grid.shape)
         return deformation, _differences(planes, weights.reshape(1, *template.grid.shape), template.grid.spacing)
 
     def _channel(self, member: int) -> int:
@@ -153,25 +158,33 @@ def _gram(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _differences(planes: np.ndarray, weights: np.ndarray, pixel: float) -> dict[str, float]:
-    """Measurements of the patch where the picture's pixels lack most of the detail that the example predicts.
+    """Measurements of how the picture's pixels differ from those that the example predicts, patch by patch.
 
-    `lacking` is how much that is, and counts for more the less of the example has detail. `outlier` is how far it
-    stands out from the usual difference, as another letter on a clean screen does. Added detail, like dust, is spared.
+    `lacking` is the example's detail that is not there; added detail, like dust, is spared. It counts for more the
+    less of the example has detail. `blemish` is how far the worst patch stands out from the cleanest quarter, and
+    `altered` from the detail that agrees best, as another letter does on a clean screen.
     """
     seen, expected = blur(planes * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
     moments = np.array([np.ones_like(seen), seen, expected, seen**2, expected**2, seen * expected]) * weights
     count, _, total, _, squares, _ = (moments.sum(axis=(1, 2), dtype=float) + 1e-12).tolist()
-    share, seen, expected, theirs, mine, both = box_blur(moments, max(3, round(PATCH / pixel)))
+    share, seen, expected, theirs, mine, both = box_blur(moments, max(2, round(PATCH / pixel)))
     share += np.float32(1e-6)
     theirs, mine = np.maximum(theirs - seen**2 / share, 0), np.maximum(mine - expected**2 / share, 0)
     both -= seen * expected / share
     detail = float(np.vdot(mine, mine) / (mine.sum() + 1e-20)) + 1e-12  # the variance of the more detailed patches
-    rich = mine > 0.2 * detail
-    usual = float(np.median((theirs + mine - 2 * both)[rich] / mine[rich])) if rich.any() else 1.0
-    lacking = max(float((mine - np.maximum(both, 0) ** 2 / (theirs + NOISE * detail)).max()), 0)
     contrast = max(detail, (squares / count - (total / count) ** 2) / 2)  # a smooth object's specks are no detail
+    left, rich, inside = np.maximum(theirs + mine - 2 * both, 0), mine > 0.2 * detail, weights[0] >= weights.max() / 2
+    lacking = np.maximum(mine - np.maximum(both, 0) ** 2 / (theirs + np.float32(0.002 * detail)), 0)
+    worst = float(left.max()) / contrast
+    clean, best = _quantile(left[inside], 0.25) / contrast, _quantile(left[rich] / mine[rich], 0.1)
     sparse = max(1 - float(mine.sum()) / detail / count, LEAST_SPARSE)
     return {
-        "lacking": sparse * math.log1p(lacking / contrast / SLIGHT),
-        "outlier": math.log(max(lacking / detail / (max(usual, 0) + NOISE) / OUTSTANDING, 1)),
+        "lacking": sparse * math.log1p(float(lacking.sum()) / count / contrast / SLIGHT),
+        "blemish": min(worst / PLAIN_TO_SEE, 1) * math.log(max(worst / (clean + ROUNDING) / BLEMISH, 1)),
+        "altered": min(worst / PLAIN_TO_SEE, 1) * math.log(max(worst / (best + ROUNDING) / ALTERED, 1)),
     }
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank]) if len(values) else 1.0

@@ -110,9 +110,9 @@ class SearchRange:
         """For each template that is needed."""
         low, high = self.angle
         count = TURNS * max(1, math.ceil(min(high - low, 360) / ANGLE_STEP / TURNS - 1e-9))
+        if high - low >= 360 - ANGLE_STEP:  # with 0 in the middle of a template
+            low, high = -ANGLE_STEP * TURNS / 2, 360 - ANGLE_STEP * TURNS / 2
         angles = low + (high - low) * (np.arange(count) + 0.5) / count
-        if high - low >= 360 - ANGLE_STEP:
-            angles = (np.arange(count) - TURNS // 2) * (360 / count)
         groups = [tuple(group) for group in angles.reshape(-1, TURNS).tolist()]
         return list(starmap(Turns, product(groups, (False, True)[: 1 + self.mirror], self.tilts)))
 

@@ -106,7 +106,7 @@ def _convolve(
 
 @kernel
 def blur(planes: np.ndarray, taps: np.ndarray, step: int) -> np.ndarray:
-    """Float32 (planes, rows, columns) filtered along both axes by an odd number of taps `step` apart. Edges continue."""
+    """Float32 (planes, rows, columns) filtered both ways by an odd number of taps `step` apart. Edges continue."""
     count, rows, columns = planes.shape
     reach = len(taps) // 2 * step
     line, out = np.zeros(columns + 2 * reach + LANES, np.float32), np.empty(planes.shape, np.float32)

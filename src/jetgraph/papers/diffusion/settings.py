@@ -30,6 +30,7 @@ class DiffusionSettings:
     min_lead: float = 0.01
     """By how much the best score must beat the second for recognition."""
     seed: int = 0
+    """Of the random shifts."""
 
     def __post_init__(self) -> None:
         for name in ("side", "spacing", "step", "size_step", "sweeps", "size_tries"):
