@@ -27,6 +27,7 @@ SAME_SIZE, RIVAL_SHARE = 0.02, 0.6
 
 # Ticks look alike at several sizes, so in doubt each range between these is searched by itself.
 SIZES = (0.25, 0.4, 0.63, 1, 1.6, 2.5, 4)
+ANGLES = (-30, 30)  # at every angle, a picture without a ruler would take many times as long
 
 
 class Ruler:
@@ -91,7 +92,7 @@ class Ruler:
             yield first, flip
         for sizes in pairwise(SIZES):
             if sizes[1] > self._tiles.least_size:
-                yield self._model.match(pixels, sizes, mirror=True), (1, 1)
+                yield self._model.match(pixels, sizes, ANGLES), (1, 1)
 
 
 def _support(fit: TileFit) -> int:
