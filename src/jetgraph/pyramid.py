@@ -40,6 +40,8 @@ class Pyramid:
 
     def sample_at(self, places: np.ndarray, step: float) -> np.ndarray:
         """The values at places that lie about `step` pixels apart, given as (2, ...): all x, then all y."""
+        if len(places) != 2:
+            raise ValueError(f"Places of shape {places.shape} are not all x, then all y.")
         index = max(self._finest, math.ceil(math.log2(max(step, 1.0) / LONGEST_STEP)))
         source = self.level(index)
         if source.shape[-1] == 1:

@@ -19,8 +19,8 @@ from .scene import Scene, on_picture
 # Pixels across the object. The first is for coming near; then the finest that example and picture both have.
 RESOLUTIONS = (16, 24, 32, 48, 64, 96, 128)
 COARSE, STEPS = 40, (3, 3)
-# In those pixels: this much of the box's rim mixes with whatever lies around it.
-RIM = 1.5
+# This much of the box's rim mixes with whatever lies around it: in those pixels, and in sizes if it is blurred.
+RIM, BLURRED_RIM = 1.5, 0.03
 # Standard deviations in the object's units, of stretch and of the quadratic shifts that perspective brings.
 STRETCH_SPREAD, PERSPECTIVE_SPREAD = 0.03, 0.02
 # So many neighbouring pixels err together.
@@ -136,7 +136,7 @@ class CopyCheck:
             monomials, flat = _monomials(grid.points), pixels.ravel()
             light = *(flat * monomials[:3]), *monomials[:3], flat * flat, soft.ravel() - flat, softer.ravel() - flat
             basis = np.vstack([((MOTIONS @ monomials) * slopes).sum(axis=1), light]).astype(np.float32)
-            inner = [side - min(2 * RIM / resolution, side / 3) for side in extent]
+            inner = [side - min(2 * max(RIM / resolution, BLURRED_RIM), side / 3) for side in extent]
             weights = own.coverage(grid, inner).astype(np.float32).ravel()
             self._templates[key] = _Template(grid, weights, basis, _gram(basis, weights))
         return self._templates[key]

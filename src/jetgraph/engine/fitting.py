@@ -33,6 +33,8 @@ OVERLAP = 0.5
 RIM = 3.0
 # A copy that is stretched by more than this is seen from the side. Otherwise its proportions are expected to hold.
 OBLIQUE = 0.15
+# Aligning a copy's pixels may lower the score by this much. With fewer pixels across, its detail cannot be checked.
+LED_ASTRAY, LEGIBLE = 0.03, 40.0
 
 
 class Fitter:
@@ -63,8 +65,10 @@ class Fitter:
             deformation, measurements = self._copies.check(
                 scene, fit.affine if fit.stretch > OBLIQUE else pose, fit.nodes
             )
-            fit = self._fit(scene, deformation, usable, usable)
-            fit.measurements.update(measurements)
+            exact = self._fit(scene, deformation, usable, usable)
+            fit = exact if exact.score > fit.score - LED_ASTRAY else fit  # as the pixels of a look-alike can
+            shrunk = math.log(max(min(self._size, LEGIBLE) / max(fit.deformation.size, 1), 1))
+            fit.measurements.update(measurements, shrunk=shrunk)
             return fit
         return self._fit(scene, fit.deformation, min(STAGES[stage - 1], usable), min(STAGES[stage], usable))
 

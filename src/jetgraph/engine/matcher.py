@@ -156,6 +156,7 @@ class Matching:
         """Go down a search's peaks for as long as they yield fits of the example's kind."""
         count, tried, misses = 4 * PEAKS, 0, 0
         taken = [fit.affine for fit in self._fits if self._margin(fit) > CONFIDENT]
+        places = [fit.affine for fit in self._fits if self._promise(fit) > SETTLED]
         while tried < count <= 4 * MAX_PLACES:
             peaks = self._peaks(search, count)
             for peak in peaks[tried:]:
@@ -165,7 +166,10 @@ class Matching:
                 if self._promise(fit) > -SETTLED:
                     self._fits.append(fit := self._placed(self._fitter.complete(self._scene, fit)))
                     taken += [fit.affine] * (self._margin(fit) > CONFIDENT)
-                misses = 0 if self._promise(fit) > SETTLED else misses + 1
+                if self._promise(fit) > SETTLED:
+                    misses, places = 0, [*places, fit.affine]
+                else:
+                    misses += not any(self._fitter.overlap(peak.pose, pose) for pose in places)
                 if misses == PATIENCE or len(self._fits) >= MAX_PLACES or (until_found and taken):
                     return
             count, tried = 4 * count * (len(peaks) == count), count
