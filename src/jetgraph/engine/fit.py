@@ -33,6 +33,10 @@ class Fit:
         """Size, angle and mirroring."""
         return size_and_angle(self.affine)
 
+    @cached_property
+    def centre(self) -> list[float]:
+        return self.affine[:2, 2].tolist()
+
     @property
     def stretch(self) -> float:
         """The log of the factor by which the object's proportions differ from the graph's."""

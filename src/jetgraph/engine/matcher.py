@@ -13,7 +13,7 @@ from ..warp import size_and_angle
 from . import decision
 from .fit import Fit
 from .fitting import Fitter
-from .ranges import ANGLE_STEP, WIDE_ANGLE, Plan, SearchRange
+from .ranges import WIDE_ANGLE, Plan, SearchRange
 from .scene import Scene
 from .search import Peak, PoseSearch
 
@@ -31,6 +31,8 @@ SECOND_SHARE = 0.5
 SURVIVORS = (4, 2.5), (3, 0.85)
 # Fits whose nodes lie this near on average, in the object's sizes, would end as one; this far, they are two answers.
 SAME, DIFFERENT = 0.03, 0.15
+# A fit makes up for a pose that is turned, scaled or stretched by this share.
+WITHIN_REACH = 0.25
 # Poses at other angles or mirrored that are tried against a match: how many, with what share of the best one's score,
 # and within what factor of its size. A weak match may be a part of an object that is larger by the last factor.
 RIVALS, RIVAL_SHARE, RIVAL_SIZES, PART_OF_WHOLE = 3, 0.7, 1.28, 2.5
@@ -64,16 +66,15 @@ class Matching:
     def detections(self, every: bool) -> list[Detection]:
         """One for each place, best first. The ranges are searched in turn, until something convinces."""
         for search in self._plan.searches:
-            self._fits += self._best_fits(self._peaks(search, PEAKS))
-            leader = max(self._fits, key=self._margin)
-            if self._margin(leader) <= 0 < self._promise(leader):  # the thing itself may be behind its look-alikes
+            self._fits += self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)])
+            if (best := self._judged()[0]).is_look_alike:  # the thing itself may be behind its look-alikes
                 self._collect(search, until_found=True)
-                leader = max(self._fits, key=self._margin)
-            if self._margin(leader) > 0:
-                self._fits += self._rivals(leader)
-            if any(self._margin(fit) > SETTLED and self._plan.allows(*fit.pose) for fit in self._fits):
+                best = self._judged()[0]
+            if self._margin(best.fit) > 0:
+                self._fits += self._rivals(best.fit)
+            detections = self._judged()
+            if self._margin(detections[0].fit) > SETTLED and self._plan.allows(*detections[0].fit.pose):
                 break
-        detections = self._judged()
         if not (every and detections[0].found):
             return detections
         self._collect(next((one for one in self._plan.searches if one.holds(*detections[0].fit.pose)), search))
@@ -108,7 +109,7 @@ class Matching:
         return decision.log_odds("alike", fit.measurements) - FOUND["alike"]
 
     def _best_fits(self, peaks: Sequence[Peak]) -> list[Fit]:
-        fits = [self._start(peaks[0])]
+        fits = list(map(self._start, peaks[:1]))
         for peak in peaks[1:]:
             leader = max(fits, key=self._promise)
             share = float(np.interp(self._promise(leader), *PEAK_SHARES))
@@ -176,19 +177,15 @@ class Matching:
 
     def _is_tried(self, pose: np.ndarray) -> bool:
         """Whether a fit from this pose would end at one that is known."""
-        size, angle, mirrored = size_and_angle(pose)
-        return any(
-            math.dist(pose[:2, 2], fit.affine[:2, 2]) < size / 4
-            and abs((angle - fit.pose[1] + 180) % 360 - 180) < 2 * ANGLE_STEP
-            and mirrored == fit.pose[2]
-            and abs(math.log(size / fit.pose[0])) < math.log(RIVAL_SIZES)
-            for fit in self._fits
-        )
+        place, reach = pose[:2, 2].tolist(), size_and_angle(pose)[0] / 4
+        near = (fit.affine for fit in self._fits if math.dist(place, fit.centre) < reach)
+        return any(abs(np.linalg.solve(pose, affine)[:2, :2] - np.eye(2)).max() < WITHIN_REACH for affine in near)
 
     def _judged(self) -> list[Detection]:
         """For each place that has a fit within the plan; without any, for the best guess."""
         margins = {fit: self._margin(fit) for fit in self._fits}
-        ranked = sorted(margins, key=margins.__getitem__, reverse=True)
+        # A place shows what fits it best, even if that is a look-alike and a worse fit has nothing that stands out.
+        ranked = sorted(margins, key=lambda fit: -margins[fit] if self._question == "alike" else -fit.score)
         allowed = dict.fromkeys(fit for fit in ranked if self._plan.allows(*fit.pose) and not fit.is_folded)
         detections: list[Detection] = []
         for fit in allowed:
