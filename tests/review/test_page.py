@@ -49,7 +49,7 @@ def test_from_the_first_click_to_the_export_with_a_kill_between(faces, page):
             page.click(on_screen(page, point))
             page.type("" if name.isdigit() else name)
         press(page, "Enter", "Enter")
-        assert (page.text("#name"), page.text("#example-name")) == ("3.png", "0.png")
+        assert page.text("#name") != "0.png" == page.text("#example-name")
         listed = page.texts("#pictures .name")
         assert listed[0] == "3.png" and listed[3:] == ["0.png", "4 <i>.png"]
 
@@ -199,6 +199,46 @@ def test_a_new_guess_is_brought_into_sight(begun, page):
         settle(page)
         box, places = page.box("#stage"), np.array([on_screen(page, point) for point in shown_points(page)])
         assert (places > box[:2]).all() and (places < np.add(box[:2], box[2:])).all()
+
+
+def test_accepting_opens_the_next_picture_at_once_and_follows_its_fresh_guess(begun, page):
+    with reviewing(page, begun):
+        following = page.texts("#pictures .name")[1]
+        page.browser.script.execute(INTERCEPT)
+        page.browser.script.execute("""() => {
+            const { study, upcoming } = window.inner;
+            const { guess } = study.pictures[upcoming()[0]];
+            guess.points = guess.points.map(([x, y]) => [x / 3, y / 3]);
+            const due = new Promise((done) => (window.answer = done));
+            window.alter = (address, reply) => due.then(reply);
+        }""")
+        page.press("Enter")
+        page.wait_for("#name", following)  # with no word from the server
+        page.evaluate("() => window.answer()")
+        settle(page)
+        assert page.text("#name") == following
+        assert shown_points(page) == pytest.approx(truth(int(following[0])), abs=0.7)
+        box, places = page.box("#stage"), np.array([on_screen(page, point) for point in shown_points(page)])
+        assert (places > box[:2]).all() and (places < np.add(box[:2], box[2:])).all()
+
+
+def test_new_pictures_appear_and_an_odd_shape_comes_first(begun, page):
+    with closing(opened(begun)) as study:
+        edit(study, 2, truth(2) + np.array([0, 14]), manual=[5])
+    with reviewing(page, begun):
+        (begun / "4.png").write_bytes(b"\x89PNG")
+        page.wait_for("#tally", "1 unreadable")
+        for number in 4, 4.5, 5:
+            save(begun / f"{number}.png", portrait(int(10 * number)))
+        page.wait_for("#tally", "1 of 7")
+        page.wait_for("#pictures li:first-child", "2.pngodd shape")
+        choose(page, "4.png")
+        assert shown_points(page) == pytest.approx(truth(4), abs=0.7)
+        press(page, "Enter")
+        assert page.text("#name") == "2.png" and "“chin”" in page.text("#hint")
+        assert page.text("#landmarks [aria-current=true] .state") == "out of place"
+        press(page, "r")
+        page.wait_for("#verdict", "reliability")
 
 
 def test_while_defining_what_is_typed_after_a_click_is_a_name(faces, page):

@@ -14,6 +14,7 @@ from jetgraph.review.edit import Edit, OutOfDate
 from jetgraph.review.placer import Placer
 from jetgraph.review.store import FILE_NAME, ReviewFile, as_json
 from jetgraph.review.study import NotSaved
+from jetgraph.review.watching import NewPictures
 from tests.review.studies import edit, edit_json, opened, place, truth
 from tests.samples import FACE_NAMES, portrait, save
 
@@ -80,6 +81,22 @@ def test_changed_and_absent_pictures_keep_their_marks(study, faces):
     (faces / "1.bak").rename(faces / "1.png")
     with closing(opened(faces)) as again:
         assert len(again.bunch.members) == 3
+
+
+def test_a_picture_joins_when_it_has_arrived_and_brings_its_marks(study, faces):
+    edit(study, 1, truth(1), accepted=True)
+    study.close()
+    (faces / "1.png").rename(faces / "1.bak")
+    with closing(opened(faces)) as again:
+        watcher = NewPictures(again)
+        (faces / "1.bak").rename(faces / "1.png")
+        (faces / "link.png").symlink_to(save(faces.parent / "private.png", portrait()))
+        for shift in 40, 45:
+            save(faces / "4.png", portrait(shift))
+            watcher.look()
+        assert list(again.indices) == ["0.png", "2.png", "3.png", "1.png"]
+        watcher.look()
+        assert again.specimens[3].is_accepted and not again.lost() and sorted(place(again)) == [0, 1, 2, 4]
 
 
 def test_a_replaced_picture_is_open_and_each_keeps_its_own_marks(study, faces):

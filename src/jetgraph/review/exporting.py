@@ -13,7 +13,7 @@ from ..files import check_outputs, name_from
 from ..formats import Annotation, choose_format, describe_left_out, landmark_files, write_annotations
 from ..formats.annotation import numbered
 from ..formats.writing import HOLD_CURVES, HOLD_SCALE
-from ..pictures.folders import SUFFIXES
+from ..pictures.folders import SUFFIXES, natural_key
 from ..provenance import Provenance
 from .folder import check_inside
 from .marks import Guess, Specimen
@@ -72,6 +72,7 @@ def export(
         names, pictures = study.names, [one.path for one in (*study.specimens, *study.unlisted)]
         wanted = [one for one in study.specimens if one.is_accepted or not accepted_only]
     chosen = [one for one in wanted if one.size and (one.marks or not one.problem)]
+    chosen.sort(key=lambda one: list(map(natural_key, one.name.split("/"))))  # late arrivals too
     if not names or not chosen:
         raise InputError("There is nothing to export yet; mark a picture and accept it.")
     annotations = [_annotation(one, names, units_per_pixel) for one in chosen]

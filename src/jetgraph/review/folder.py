@@ -32,13 +32,14 @@ def inspect(folder: Path, name: str, saved: Sequence[SavedMarks], guess: Guess |
     A file that cannot be used comes with its problem. Of one that has no marks, only the header is read.
     """
     path = folder / name
+    stamp = file_stamp(path)
     try:
-        size, stamp = picture_header(path).size, _stamp(path)
+        size = picture_header(path).size
         marks = _own_marks(path, [marks for marks in saved if marks.size == size])
         guess = guess if guess and guess.file in ("", stamp) else None
         present = Specimen(name, path, size, stamp, None, marks, guess, marks.version if marks else len(saved))
     except (InputError, OSError) as error:
-        present = Specimen(name, path, problem=str(error), marks=saved[-1] if saved else None, version=len(saved) - 1)
+        present = Specimen(name, path, None, stamp, str(error), saved[-1] if saved else None, version=len(saved) - 1)
     problem = f"{path}: it is not the picture that was marked; put the original back, or mark this one."
     earlier = (marks for marks in saved if marks.version != present.version)
     return [present, *(Specimen(name, path, problem=problem, marks=marks) for marks in earlier)]
@@ -65,14 +66,18 @@ def blank_marks(specimen: Specimen, count: int) -> SavedMarks:
     if specimen.size is None:
         raise InputError(specimen.problem)
     digests = _file_digest(path), _pixel_digest(path)
-    if _stamp(path) != specimen.stamp:
+    if file_stamp(path) != specimen.stamp:
         raise InputError(f"{path}: it has changed since the review started; start the review again.")
     points = np.full((count, 2), np.nan)
     return SavedMarks(specimen.size, *digests, specimen.version, points, Provenance(np.zeros(count, bool)))
 
 
-def _stamp(path: Path) -> str:
-    status = path.stat()
+def file_stamp(path: Path) -> str:
+    """Empty if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
 
 

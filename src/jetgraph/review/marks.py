@@ -81,6 +81,16 @@ class Specimen:
         return self.marks is not None and self.marks.provenance.accepted
 
     @property
+    def shape(self) -> np.ndarray | None:
+        """A person's points, and the guess for the others. None where the object has not been found."""
+        if self.marks and self.is_accepted:
+            return self.marks.points
+        if not (self.guess and self.guess.found):
+            return None
+        guessed = self.guess.points
+        return np.where(self.marks.settled[:, None], self.marks.points, guessed) if self.marks else guessed
+
+    @property
     def urgency(self) -> tuple[bool, bool, float]:
         """Lowest for a picture without a guess, then for the worst guess."""
         return (True, self.guess.found, self.guess.reliability) if self.guess else (False, False, 0.0)

@@ -23,6 +23,7 @@ from .placer import Placer
 from .store import as_json
 from .study import NotSaved, Study
 from .tiles import OVERVIEW_SIDE, TILE_SIDE, Tiles
+from .watching import keep_watching
 
 # Stated here since Python asks the system, and some Windows machines call scripts plain text.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -64,6 +65,7 @@ def serve(study: Study, announce: Callable[[str, str], None], port: int = 0, **e
             max_request_body_size=MAX_REQUEST_BYTES,
             outbuf_overflow=2**26,  # or pictures would pass through temporary files
         )
+        keep_watching(study)
         announce(*(f"http://127.0.0.1:{port}/{key}/" for key in (token, ticket)))
         server.run()
 

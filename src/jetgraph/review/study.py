@@ -39,6 +39,7 @@ class Study:
         self.keys = numbered(len(self.names))
         found = {name: inspect(folder, name, marks.get(name, ()), guesses.get(name)) for name in {*pictures, *marks}}
         self.specimens = [found[name].pop(0) for name in pictures]
+        self.indices = {name: index for index, name in enumerate(pictures)}
         self.unlisted = [one for name in marks for one in found[name] if one.marks]
         """Examples from other folders, and marked pictures that are gone or replaced. None is served or exported."""
         # Marks whose picture was recognized by its pixels have a new digest.
@@ -51,9 +52,11 @@ class Study:
         self.changed = threading.Condition()
         """Held for every change, and notified when there may be pictures to place."""
         self.faults: list[str] = []
+        self.outliers: dict[int, int] = {}
+        """The pictures whose shape is unlike the others', each with the landmark to blame."""
         self._failed_bunch = ""
         self._revision, self._last_token = 0, ""
-        self._version, self._versions = 1, [1] * len(pictures)
+        self.version, self._versions = 1, [1] * len(pictures)
         self._unsaved: set[int] = set()
         self._removed: dict[tuple[str, str, int], tuple[np.ndarray, bool]] = {}
         """For undoing: the point and `manual` of each removed landmark, by its key and a picture's name and version."""
@@ -62,7 +65,7 @@ class Study:
         """The page's state, with only those pictures that have changed after the version `since`."""
         with self.changed:
             return {
-                "version": self._version,
+                "version": self.version,
                 "revision": self._revision,
                 "folder": self.folder.name,
                 "keys": self.keys,
@@ -71,6 +74,7 @@ class Study:
                 "examples": len(self.bunch.members),
                 "waiting": len(self.waiting()),
                 "faults": self.faults,
+                "outliers": self.outliers,
                 "pictures": [
                     {"id": n, **{key: getattr(one, key) for key in ("name", "size", "problem", "marks", "guess")}}
                     for n, one in enumerate(self.specimens)
@@ -107,8 +111,27 @@ class Study:
                 self._set(index, specimens[index])
             if bunch.digest != self.bunch.digest:
                 self.faults, self._failed_bunch = [], ""
+            if is_reshaped:
+                self.outliers = {}
             self.keys, self.names, self.unlisted, self.bunch = edit.keys, edit.names, unlisted, bunch
             self._revision, self._last_token = self._revision + 1, edit.token
+            self.changed.notify_all()
+
+    def add_picture(self, name: str) -> None:
+        """One that is new in the folder, has come back, or could not be read before."""
+        with self.changed:
+            index = self.indices.get(name, len(self.specimens))
+            earlier = [one for one in (*self.specimens[index : index + 1], *self.unlisted) if one.name == name]
+            saved = sorted((one.marks for one in earlier if one.marks), key=lambda marks: marks.version)
+            present, *others = inspect(self.folder, name, saved)
+            if name not in self.indices:
+                self.indices[name] = index
+                self.specimens.append(present)
+                self._versions.append(0)
+            self._set(index, present)
+            if saved:
+                self.unlisted = [one for one in self.unlisted if one.name != name] + others
+                self.bunch = ExampleSet.of([*self.specimens, *self.unlisted], self.search)
             self.changed.notify_all()
 
     def waiting(self) -> list[int]:
@@ -160,8 +183,8 @@ class Study:
         return [one for one in self.unlisted if not one.problem and not is_inside(one.path, self.folder)]
 
     def _set(self, index: int, specimen: Specimen) -> None:
-        self._version += 1
-        self.specimens[index], self._versions[index] = specimen, self._version
+        self.version += 1
+        self.specimens[index], self._versions[index] = specimen, self.version
         self._unsaved.add(index)
 
     def _edited(self, edit: Edit) -> Specimen:

@@ -12,6 +12,7 @@ import {
   currentPoints,
   isDefining,
   listed,
+  oddLandmark,
   onRepaint,
   open,
   place,
@@ -20,7 +21,7 @@ import {
   standing,
   upcoming,
 } from "./place.js";
-import { events, isAccepted, keepInStep, link, names, study } from "./study.js";
+import { events, isAccepted, isPlaced, keepInStep, link, names, study } from "./study.js";
 
 const part = (id) => document.getElementById(id);
 
@@ -29,7 +30,7 @@ function hint(openCount) {
   const point = currentPoints()[place.landmark];
   const name = `“${names()[place.landmark]}”`;
   if (problem) return "Press ↓ or ↑ for another picture.";
-  if (place.isAdvancing) return "Accepted. The others are placed again, then the worst comes up.";
+  if (place.isAdvancing) return "Accepted. The next picture comes up as soon as it has its points.";
   if (!place.showsPoints) return "The points are hidden. Press H to show them.";
   if (list.contains(document.activeElement))
     return isDefining()
@@ -43,6 +44,10 @@ function hint(openCount) {
       ? "Click further landmarks, or drag one. When all are there, accept, and the other pictures fill in."
       : "Choose a clear, typical picture and click its landmarks one by one. The wheel zooms.";
   if (point && !point.at) return `${name} is missing here. Double-click to set it.`;
+  if (oddLandmark(place.picture) !== undefined)
+    return `The shape is unlike the others: look at “${names()[oddLandmark(place.picture)]}”. Are two points exchanged?`;
+  if (study.waiting && !isPlaced(place.picture) && !isAccepted(place.picture))
+    return "Placing again from the new example. Points that you drag stay.";
   if (isAccepted(place.picture))
     return openCount ? "Accepted. You can still drag its points." : "Every picture is accepted. Press E to export.";
   if (guess && !guess.found)

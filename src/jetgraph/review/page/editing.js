@@ -1,18 +1,17 @@
 // The edits that a user can make to the current picture.
 
-import { current, currentPoints, open, place, select, skipped, upcoming } from "./place.js";
+import { current, currentPoints, oddLandmark, open, place, select, skipped, upcoming } from "./place.js";
 import { notify } from "./elements.js";
 import { hasArrived } from "./pixels.js";
 import { curvesOf, edit, events, isAccepted, isPlaced, isReshaping, link, names, pointsOf, study, travel } from "./study.js";
 
-// Milliseconds for which the pictures of a large folder are placed, after the first, before the worst of them comes up.
-const LONGEST_CHOICE = 3000;
-
 let warnedOf = null;
-let choiceDue = null;
+// The picture and landmark that accepting led to, until the user acts or the picture's fresh guess is there.
+let arrival = null;
 
 function change(alter, gesture) {
   place.isAdvancing = false;
+  arrival = null;
   edit(place.picture, place.landmark, alter, gesture);
 }
 
@@ -99,25 +98,33 @@ export function accept() {
   const shown = { points: pointsOf(place.picture).map(({ at }) => at), curves: curvesOf(place.picture) };
   change((marks) => Object.assign(marks, shown, { accepted: true }));
   place.isAdvancing = true;
-  choiceDue = null;
   advance();
 }
 
-/** The new example changes every guess, so the worst is known only when they have been made again. */
+/** Nothing waits for the new example: the worst picture so far opens at once, and is the first to be placed again. */
 function advance() {
-  if (!place.isAdvancing || link.pending.length || place.dragged) return;
-  const [next] = upcoming().filter((id) => !study.waiting || isPlaced(id));
-  if (next !== undefined) choiceDue ??= Date.now() + LONGEST_CHOICE;
-  if (study.waiting && upcoming().length && !(choiceDue && Date.now() > choiceDue)) return;
+  if (!place.isAdvancing || place.dragged) return;
+  const isBusy = link.pending.length || study.waiting;
+  const next = upcoming().find((id) => study.pictures[id].guess || !isBusy);
+  if (next === undefined && isBusy && upcoming().length) return;
   place.isAdvancing = false;
   if (next === undefined || !isAccepted(place.picture)) return;
   if (skipped.has(next)) skipped.clear();
   open(next);
-  const trusts = currentPoints().map(({ confidence }) => confidence ?? 0);
-  select(trusts.indexOf(Math.min(...trusts)));
+  selectWorst();
 }
 
-events.addEventListener("change", advance);
+function selectWorst() {
+  const trusts = currentPoints().map(({ confidence }) => confidence ?? 0);
+  select(oddLandmark(place.picture) ?? trusts.indexOf(Math.min(...trusts)));
+  arrival = link.pending.length || !isPlaced(place.picture) ? [place.picture, place.landmark].join() : null;
+}
+
+events.addEventListener("change", () => {
+  if (place.dragged || arrival !== [place.picture, place.landmark].join()) arrival = null;
+  else selectWorst();
+  advance();
+});
 
 export function reopen() {
   change((marks) => (marks.accepted = false));

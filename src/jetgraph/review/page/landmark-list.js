@@ -2,7 +2,7 @@
 
 import { canEdit, isOnPicture, rename } from "./editing.js";
 import { element, notify, write } from "./elements.js";
-import { currentPoints, figure, onRepaint, place, repaint, toneOf } from "./place.js";
+import { currentPoints, figure, oddLandmark, onRepaint, place, repaint, toneOf } from "./place.js";
 import { names } from "./study.js";
 
 export const list = document.getElementById("landmarks");
@@ -54,7 +54,7 @@ function paint() {
     if (input.readOnly) input.value = names()[n] === String(n + 1) ? "" : names()[n];
     input.placeholder = input.readOnly ? "" : "name (optional)";
     row.setAttribute("aria-current", n === place.landmark);
-    write(state, ...stateOf(point));
+    write(state, ...(n === oddLandmark(place.picture) ? ["out of place", "doubtful"] : stateOf(point)));
   });
   write(document.getElementById("landmark-count"), points.length ? String(points.length) : "");
   if (followed !== place.landmark) list.children[place.landmark]?.scrollIntoView({ block: "nearest" });

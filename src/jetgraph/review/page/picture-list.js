@@ -1,7 +1,7 @@
 // The list of pictures. Only the rows in sight exist, so that ten thousand pictures scroll like ten.
 
 import { element, write } from "./elements.js";
-import { listed, onRepaint, open, place, reorder, repaint, standing } from "./place.js";
+import { listed, onRepaint, oddLandmark, open, place, reorder, repaint, select, standing } from "./place.js";
 import { study } from "./study.js";
 
 const ROW_HEIGHT = 26; // as in review.css
@@ -47,7 +47,9 @@ onRepaint(() => {
 list.addEventListener("mousedown", (event) => {
   const row = event.target.closest("li");
   document.activeElement.blur();
-  if (row) open(Number(row.dataset.id));
+  if (!row) return;
+  open(Number(row.dataset.id));
+  select(oddLandmark(place.picture) ?? place.landmark);
 });
 pane.addEventListener("scroll", repaint);
 filter.addEventListener("input", () => {

@@ -70,10 +70,17 @@ export function reorder() {
 
 events.addEventListener("change", reorder);
 
-/** The pictures that pass the filter: the worst guess first, then the unplaced, the accepted and the unreadable. */
+/** The landmark to blame, if a picture's shape is unlike the others'. */
+export const oddLandmark = (id) => study.outliers[id];
+
+/** The pictures that pass the filter: the missed, the odd, the worst guess, the unplaced, accepted and unreadable. */
 export function listed() {
-  const rank = ({ id, problem, guess }) =>
-    problem ? 5 : isAccepted(id) ? 4 : !guess ? 3 : Number(guess.found) * 1.5 + guess.reliability;
+  const rank = ({ id, problem, guess }) => {
+    const isOdd = oddLandmark(id) !== undefined;
+    if (problem) return 9;
+    if (isAccepted(id)) return isOdd ? 7 : 8;
+    return guess ? (!guess.found ? 0 : isOdd ? 2 : 4) + guess.reliability : 6;
+  };
   const fits = nameFilter(place.filter);
   order ??= study.pictures
     .filter(({ name }) => fits(name, `${study.folder}/${name}`))
@@ -106,6 +113,7 @@ export function toneOf(confidence) {
 export function standing({ id, problem, guess }) {
   const missing = isAccepted(id) ? marksOf(id).points.filter((at) => !at).length : 0;
   if (problem) return ["unreadable", "poor"];
+  if (oddLandmark(id) !== undefined) return [`${isAccepted(id) ? "✓ " : ""}odd shape`, "doubtful"];
   if (isAccepted(id)) return [missing ? `✓ ${missing} missing` : "✓ accepted", "yours"];
   if (!guess) return [study.waiting ? "waiting" : "", "plain"];
   if (!guess.found) return ["not found", "poor"];

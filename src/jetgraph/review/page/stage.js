@@ -26,6 +26,8 @@ const MAX_ZOOM = 48;
 const OBJECT_MARGIN = 0.1;
 // The view of one point is this many times closer than that of the object.
 const POINT_ZOOM = 4;
+// A new guess that is in sight is framed only if that enlarges it this much.
+const WORTH_ZOOMING = 1.3;
 
 const canvas = document.querySelector("#stage canvas");
 
@@ -63,24 +65,25 @@ function isInSight(at, margin = REACH) {
   return Math.min(x, y, canvas.clientWidth - x, canvas.clientHeight - y) >= margin;
 }
 
-/** Frame anew only for another picture or window, or a guess that is out of sight: the view must not move idly. */
+/** Frame anew only for another picture or window, or a guess that is ill shown: the view must not move idly. */
 function keepFramed(picture, points) {
   if (view.picture !== picture.id && view.mode === "free") view.mode = "object";
   const hasObject = isAccepted(picture.id) || Boolean(picture.guess?.found);
   const key = [picture.id, hasObject, canvas.clientWidth, canvas.clientHeight].join();
   const framed = view.mode === "point" ? points.slice(place.landmark, place.landmark + 1) : points;
   const isFramed = key === view.key && framed.every(({ at, settled }) => !at || settled || isInSight(at, 0));
-  if (view.mode === "free" || isFramed || press) return;
+  const isNewGuess = view.bunch !== picture.guess?.bunch;
+  if (view.mode === "free" || (isFramed && !isNewGuess) || press) return;
+  view.bunch = picture.guess?.bunch;
   const whole = framing(canvas, wholeOf(picture), 0.01);
   const box = hasObject && extent(points);
   const around = box ? framing(canvas, box, OBJECT_MARGIN) : whole;
   const object = around.zoom > whole.zoom || points.some(({ at }) => box && at && !isOnPicture(at)) ? around : whole;
   const at = points[place.landmark]?.at;
   const point = at ? { centre: at, zoom: Math.min(POINT_ZOOM * object.zoom, MAX_ZOOM) } : whole;
-  Object.assign(view, { whole, object, point }[view.mode], {
-    key,
-    picture: picture.id,
-  });
+  const wanted = { whole, object, point }[view.mode];
+  if (isFramed && view.mode !== "point" && wanted.zoom < WORTH_ZOOMING * view.zoom) return;
+  Object.assign(view, wanted, { key, picture: picture.id });
 }
 
 onRepaint(() => {

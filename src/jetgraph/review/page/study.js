@@ -17,6 +17,7 @@ export const study = {
   examples: 0,
   waiting: 0,
   faults: [],
+  outliers: {},
 };
 export const link = { pending: [], failure: null, focus: -1 };
 export const history = { done: [], undone: [] };
@@ -131,7 +132,7 @@ function pause() {
 }
 
 const summary = () =>
-  JSON.stringify([study.version, study.waiting, study.faults, link.failure, link.pending[0]?.token]);
+  JSON.stringify([study.version, study.waiting, study.faults, study.outliers, link.failure, link.pending[0]?.token]);
 
 function send(picture, marks) {
   const revision = link.pending.length ? link.pending.at(-1).revision + 1 : study.revision;
