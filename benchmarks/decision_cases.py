@@ -12,12 +12,14 @@ from PIL import Image
 import jetgraph as jg
 
 from . import planting
-from .jobs import finding, identity, landmarks, parts, strangers
+from .jobs import finding, identity, landmarks, parts, strangers, tracking
 from .part_sets import picture_paths
-from .trials import Protocol, Trial, read_picture
+from .trials import Protocol, Trial, overlap, read_picture
 
 # A warped mask that overlaps the true one by this much has found the object.
 OVERLAP = 0.6
+# Likewise a tracker's box.
+ON = 0.3
 # Sets that show one kind of thing, so that neither's pictures lack the other's object.
 KINDS = ({"imm", "fasseg"}, {"cells", "smears"}, {"mouse-field", "mouse-reach"})
 # These have a hand, and their mirror images are the wrong object.
@@ -134,4 +136,19 @@ def gallery(data, quick):
             yield from ((protocol.set, partial(work, trials)) for trials in _rounds(job, data, protocol, True))
 
 
-CASES = {"alike": alike, "same": same, "identity": gallery}
+def track(data, quick):
+    """The clips' frames that are not lost: as they are, and at twice the speed from either end."""
+
+    def work(protocol):
+        (trial,) = tracking.trials(data, protocol, quick)
+        for order in np.s_[:], np.s_[1::2], np.s_[::-2]:
+            frames, truth = trial.picture[order], trial.truth[order]
+            matches = jg.Model(jg.Example(frames[0], box=truth[0])).track(frames)
+            yield from (
+                (m.measurements, overlap(m.box, box) >= ON) for m, box in zip(matches, truth, strict=True) if m.found
+            )
+
+    return ((protocol.set, partial(work, protocol)) for protocol in tracking.protocols(data))
+
+
+CASES = {"alike": alike, "same": same, "identity": gallery, "track": track}

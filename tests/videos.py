@@ -163,3 +163,23 @@ def write_video(path, frames, codec="libx264", layout="yuv420p", turn=None, soun
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), source)))
         container.mux(stream.encode())
     return path
+
+
+def cut_outs(places, names, background="cup", size=40, seed=0):
+    """A frame with round cut-outs of photographs at (x, y) places. Later ones lie in front."""
+    pixels = photograph(background)[150:390, 260:580].copy()
+    for place, name in zip(places, names, strict=True):
+        own, (shrink, centre) = pixel_grid() - place, OBJECTS[name]
+        inside = np.linalg.norm(own, axis=-1) < 0.6 * size
+        pixels[inside] = warped(_smooth(name), (own[inside] * shrink * 80 / size + centre)[None])[0]
+    return (pixels + np.random.default_rng(seed).normal(0, 3, SHAPE)).clip(0, 255).astype(np.uint8)
+
+
+def box_about(place, size=40):
+    return place[0] - (size - 1) / 2, place[1] - (size - 1) / 2, size, size
+
+
+def crossing_video(names=("astronaut", "astronaut"), count=36, speed=5, apart=4):
+    """Frames of two objects that pass each other, and (count, 2, 2): their centres."""
+    places = np.array([[(70 + speed * time, 120), (250 - speed * time, 120 + apart)] for time in range(count)], float)
+    return [cut_outs(pair, names, seed=time) for time, pair in enumerate(places)], places

@@ -1,6 +1,7 @@
 """What the scoreboard's tracking leaves out: the wavelet network, and planted videos with landmarks or a cover."""
 
 import statistics
+import tempfile
 import time
 from itertools import pairwise
 
@@ -11,8 +12,9 @@ import jetgraph as jg
 from benchmarks.harness import Row, time_row
 from benchmarks.jobs import tracking
 from benchmarks.peers import csrt
-from benchmarks.trials import Protocol, overlap
-from tests.videos import OBJECTS, Stage, affine_video, bending_video, covered_video
+from benchmarks.trials import Protocol, overlap, read_picture
+from jetgraph.warp import transform_points
+from tests.videos import OBJECTS, Stage, affine_video, bending_video, box_about, covered_video, cut_outs, write_video
 
 COVERS = ("gravel", "coins", "brick", "astronaut", "grass")
 HIDDEN = range(10, 30)
@@ -98,6 +100,40 @@ def planted_cover():
     )
 
 
+def turning_mouse(data):
+    """Two full turns about the middle of the landmarks, for every tenth picture."""
+    errors = []
+    for example in jg.read_examples(data / "mouse-field" / "points.csv")[::10]:
+        picture, points = read_picture(example.picture), example.landmarks
+        turns = [cv2.getRotationMatrix2D(points.mean(axis=0), 10 * time, 1) for time in range(73)]
+        frames = [cv2.warpAffine(picture, turn, picture.shape[1::-1], borderMode=cv2.BORDER_REFLECT) for turn in turns]
+        found = [match.landmarks for match in jg.Model(jg.Example(frames[0], points)).track(frames)]
+        misses = np.linalg.norm(np.subtract(found, [transform_points(turn, points) for turn in turns]), axis=-1)
+        errors.append(100 * misses.mean(axis=1) / np.hypot(*np.ptp(points, axis=0)))
+    yield Row(
+        "A mouse turned by 10° a frame: landmark error", f"{np.mean(errors):.2f}% (worst frame {np.max(errors):.2f}%)"
+    )
+
+
+def ten_objects():
+    """From a file, so that decoding counts."""
+    places = np.array([(40 + 60 * (n % 5), 70 + 100 * (n // 5)) for n in range(10)])
+    frames = [cut_outs(places + 8 * np.sin(time / 7), [*OBJECTS] * 2, seed=time) for time in range(40)]
+    for zoom in 2, 6:
+        with tempfile.TemporaryDirectory() as folder:
+            large = [cv2.resize(frame, None, fx=zoom, fy=zoom)[..., None] * (1, 0.9, 0.7) for frame in frames]
+            video = write_video(f"{folder}/ten.mp4", [frame.astype(np.uint8) for frame in large])
+            start = next(jg.read_frames(video)).pixels
+            models = [jg.Model(jg.Example(start, box=box_about(zoom * place, zoom * 40))) for place in places]
+            one, ten = (
+                statistics.mean(clocked(jg.track_together(some, video))[1][1:]) for some in (models[:1], models)
+            )
+        yield Row(
+            f"Ten objects in {320 * zoom} × {240 * zoom} pixels, time a frame",
+            f"{ten:.3g} ms ({ten / one:.1f} times one's)",
+        )
+
+
 def first(flags):
     """The number, from 1, of the first true one."""
     return next((number for number, flag in enumerate(flags, 1) if flag), np.inf)
@@ -112,3 +148,5 @@ def run(data):
     yield from planted_affine()
     yield from planted_deformation()
     yield from planted_cover()
+    yield from turning_mouse(data)
+    yield from ten_objects()

@@ -37,6 +37,7 @@ from .solvers import SolverSettings as SolverSettings
 from .solvers import read_problem as read_problem
 from .solvers import solve as solve
 from .tracking import read_frames as read_frames
+from .tracking import track_together as track_together
 from .warp import Warp as Warp
 
 __version__: str

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from .errors import InputError
 from .pictures import (
-    MIN_SIDE,
     Header,
     Picture,
     check_matchable,
@@ -29,6 +28,9 @@ Box = tuple[float, float, float, float]
 
 # Around landmarks or parts, in shares of their extent's longer side: jets on the outline need its outside too.
 MARGIN = 0.1
+
+# In pixels: a fish seen from above may be this thin.
+MIN_OBJECT_SIDE = 4
 
 # Landmarks and curve points of one example. Dense outlines have a few hundred.
 MAX_POINTS = 10_000
@@ -148,10 +150,10 @@ class Example:
             mask = opaque if opaque.any() and not opaque.all() else None
         corners, margin = self._outline(mask, pixels)
         box = _extent(corners, margin, pixels)
-        if min(box[2:]) < MIN_SIDE:
+        if min(box[2:]) < MIN_OBJECT_SIDE:
             raise InputError(
                 f"{name}: the object is {box[2]:.3g}×{box[3]:.3g} pixels, too small to match; "
-                f"mark at least {MIN_SIDE} each way, with coordinates in pixels."
+                f"mark at least {MIN_OBJECT_SIDE} each way, with coordinates in pixels."
             )
         x, y, width, height = (round(value) for value in box)
         if mask is not None and not mask[y : y + height, x : x + width].any():

@@ -179,16 +179,51 @@ class Model:
         match = replace(self.match(pixels, scale, angle, mirror), picture=picture)
         return parts_model.label(pixels, match, method, solver, rough=rough, unlabelled_cost=unlabelled_cost, rng=rng)
 
-    def track(self, frames: "Frames", method: str = "elastic", parts: bool | str = False) -> Iterator[Match]:
-        """One match a frame, from a video's path, a folder or any iterable of pictures. Lost frames are not `found`.
+    def track(
+        self, frames: "Frames", method: str = "elastic", parts: bool | str = False, both_ways: bool | None = None
+    ) -> Iterator[Match]:
+        """Follow the object through a video. An example whose picture is one of the frames marks it there.
 
-        `method="wavelet-network"` is the 2002 system's tracker. With `parts=True`, or the name of a method of `label`,
-        each match has `parts`. A video that is cut short ends with a warning.
+        Parameters
+        ----------
+        frames
+            The path of a video, a stack or a folder, or any iterable of pictures. A video that is cut short ends with
+            a warning.
+        method
+            "elastic", or "wavelet-network" for the 2002 system's tracker.
+        parts
+            True, or the name of a method of `label`, gives each match its `parts`.
+        both_ways
+            Whether gaps are also closed backwards, from where the object is found again or marked. That reads frames
+            ahead, so by default it is done for paths and lists, and not for an iterator such as a camera.
+
+        Returns
+        -------
+        iterator of Match
+            One a frame. While the object is lost, `found` is false.
         """
         from .tracking import track
 
         self._graph(None, "tracker")
-        return track(self, frames, method, parts)
+        return track(self, frames, method, parts, both_ways)
+
+    def track_all(self, frames: "Frames", both_ways: bool | None = None) -> Iterator[list[Match]]:
+        """Follow every object of the example's kind through a video, in one pass.
+
+        Parameters
+        ----------
+        frames, both_ways
+            As for `track`.
+
+        Returns
+        -------
+        iterator of list of Match
+            For each frame, a match for each object that has appeared so far. Its `id` is its place in the list.
+        """
+        from .tracking import track_all
+
+        self._graph(True, "tracker")
+        return track_all(self, frames, both_ways)
 
     @cached_property
     def parts_model(self) -> "PartsModel":

@@ -67,6 +67,10 @@ class Match(_Drawn):
     """H×W part labels, when tracking was asked for them."""
     time: float | None = field(default=None, repr=False)
     """Seconds into the video."""
+    id: int | None = field(default=None, repr=False)
+    """Which object it is, from 0, when several are tracked."""
+    sides: tuple[float, float] | None = field(default=None, repr=False)
+    """The width and height of `box`, where a tracker follows them."""
     look_alikes: int = field(default=0, repr=False)
     """How many objects of the example's kind were seen and passed over, since they are not this very thing."""
     measurements: Mapping[str, float] = field(default_factory=dict, repr=False)
@@ -104,9 +108,12 @@ class Match(_Drawn):
 
     @property
     def box(self) -> Box:
-        """Upright (x, y, width, height): the example's box times the scale, about the found centre."""
+        """Upright (x, y, width, height): the example's box times the scale, about the found centre.
+
+        In a track, its width and height each follow the object as that turns and changes its shape.
+        """
         x, y = self.corners.mean(axis=0)
-        width, height = self.example_box[2] * self.scale, self.example_box[3] * self.scale
+        width, height = self.sides or (self.example_box[2] * self.scale, self.example_box[3] * self.scale)
         return float(x - (width - 1) / 2), float(y - (height - 1) / 2), width, height
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import jetgraph as jg
 from tests.cli.running import run
-from tests.videos import Stage, covered_video, overlap, write_video
+from tests.videos import Stage, box_about, covered_video, crossing_video, overlap, write_video
 
 STAGE = Stage()
 BOX = ",".join(map(str, STAGE.box))
@@ -95,6 +95,40 @@ def test_annotations_bring_landmarks(folder, tmp_path):
     assert read_back[1].landmarks == pytest.approx(np.array(result.records[1]["landmarks"]), abs=1e-3)
 
 
+def test_each_box_is_an_object_with_its_id(tmp_path):
+    frames, places = crossing_video(count=4)
+    boxes = [f"--box={','.join(map(str, box_about(place)))}" for place in places[0]]
+    video = write_video(tmp_path / "two.mp4", frames)
+    assert (
+        run("track", video, *boxes, "--mark", "2,30,40,50,60,1", "-o", "out.csv", "--overlay", "drawn.mp4").status == 0
+    )
+    table = rows(tmp_path / "out.csv")
+    assert [row["frame"] + row["id"] for row in table] == ["00", "01", "10", "11", "20", "21", "30", "31"]
+    assert [float(row["x"]) for row in table[4:6]] == pytest.approx([box_about(places[2, 0])[0], 30], abs=1)
+
+
+def test_a_mark_alone_is_followed_both_ways(video):
+    records = run("track", video, "--mark", "7," + ",".join(map(str, planted()[1])), "--json").records
+    assert [record["found"] for record in records] == [True] * 2 + [False] * 2 + [True] * 6
+    assert overlap(records[0]["box"], STAGE.box) > 0.8
+
+
+def test_all_instances_go_into_deeplabcuts_table(tmp_path):
+    frames, places = crossing_video(count=3)
+    Image.fromarray(frames[0]).save("first.png")
+    offsets = {"left": (-15, -15), "right": (15, -15), "chin": (0, 17)}
+    lines = [f"first.png,{name},{70 + x},{120 + y}\n" for name, (x, y) in offsets.items()]
+    (tmp_path / "marks.csv").write_text("image,landmark,x,y\n" + "".join(lines))
+    call = "track", write_video(tmp_path / "two.mp4", frames), "--example", "marks.csv"
+    assert run(*call, "--all", "--deeplabcut", "all.csv").status == run(*call, "--deeplabcut", "one.csv").status == 0
+    one, both = (list(csv.reader((tmp_path / name).read_text().splitlines())) for name in ("one.csv", "all.csv"))
+    assert [row[0] for row in one] == ["scorer", "bodyparts", "coords", "0", "1", "2"]
+    assert [row[10] for row in both[:4]] == ["jetgraph", "id1", "left", "x"]
+    values = np.array(both[-1][1:], float).reshape(2, 3, 3)
+    assert values[..., :2] == pytest.approx(places[2][:, None] + [*offsets.values()], abs=1)
+    assert np.array(one[-1][1:], float) == pytest.approx(values[0].ravel(), abs=0.3)
+
+
 def test_parts_give_masks_and_areas(video, tmp_path):
     parts = np.zeros((240, 320), np.uint8)
     parts[90:150, 135:185] = 1
@@ -137,6 +171,11 @@ def test_a_broken_frame_is_left_out_unless_the_box_is_on_it(folder):
         (("--box", BOX, "--overlay", "out.gif", "-o", "out.csv"), ".mp4"),
         (("--box", BOX, "--method", "csrt", "-o", "out.csv"), "wavelet-network"),
         (("--box", BOX, "--parts", "masks"), "--labels"),
+        (("--box", BOX, "--deeplabcut", "out.csv"), "needs landmarks"),
+        (("--box", BOX, "--mark", "10," + BOX), "frame 10"),
+        (("--box", BOX, "--box", BOX, "--mark", "3," + BOX), "ID"),
+        (("--box", BOX, "--box", BOX, "--mark", f"3,{BOX},2"), "ids 0 to 1"),
+        (("--box", BOX, "--box", BOX, "--all"), "another object"),
     ],
 )
 def test_bad_calls_write_nothing(video, tmp_path, arguments, message):

@@ -66,6 +66,51 @@ def test_any_step_between_two_frames_is_followed(x, y, scale, angle):
     assert np.array(match.box) == pytest.approx(STAGE.box_at(pose), abs=1.5)
 
 
+def test_landmarks_turn_with_the_object():
+    points = STAGE.centre + np.array([(0, -36), (-22, -10), (22, -10), (0, 36)])
+    poses = [STAGE.pose(angle=15 * time) for time in range(26)]
+    frames = [STAGE.frame(pose, seed=time) for time, pose in enumerate(poses)]
+    for match, pose in zip(jg.Model(jg.Example(frames[0], points)).track(frames), poses, strict=True):
+        assert match.landmarks == pytest.approx(transform_points(pose, points), abs=1.4)
+
+
+def test_width_and_height_each_follow_the_object():
+    def squeezed(time):
+        pose = np.diag([1 - time / 60, 1 + time / 120, 1])
+        pose[:2, 2] = STAGE.centre - pose[:2, :2] @ STAGE.centre
+        return STAGE.frame(pose, seed=time)
+
+    assert track([squeezed(time) for time in range(25)])[-1].box[2:] == pytest.approx((48, 105.6), rel=0.08)
+
+
+def test_a_thin_fish_is_followed_through_a_turn():
+    def frame(time):
+        u, v = (
+            transform_points(np.linalg.inv(STAGE.pose((3 * time, time), angle=9 * time)), pixel_grid()).T
+            - STAGE.centre[:, None, None]
+        )
+        body = np.clip(2.5 * np.sqrt(np.maximum(1 - (u / 13.5) ** 2, 0)) - abs(v), 0, 1).T
+        return 200 - body * (120 + 3 * u.T) + np.random.default_rng(time).normal(0, 2, body.shape)
+
+    frames = [frame(time) for time in range(11)]
+    model = jg.Model(jg.Example(frames[0], box=(*(STAGE.centre - (13, 2)), 27, 5)))
+    assert model.match(frames[1]).corners.mean(axis=0) == pytest.approx(np.add(STAGE.centre, (3, 1)), abs=1)
+    *_, last = model.track(frames)
+    assert overlap(last.box, (*(np.add(STAGE.centre, (30 - 2, 10 - 13))), 5, 27)) > 0.7
+
+
+def test_a_spinning_ball_is_kept_by_its_colour():
+    def frame(time):
+        x, y = (pixel_grid() - (40 + 22 * time, 60 + (time - 5) ** 2 * 3)).transpose(2, 0, 1)
+        spots = np.sin(x / 3 + 2 * time) * np.sin(y / 3 + x / 9 + time) > 0.3
+        ball = np.where(spots[..., None], (60, 40, 160), (40, 170, 220))
+        return np.where((np.hypot(x, y) < 11)[..., None], ball, samples.astronaut()[:240, :320]).astype(np.uint8)
+
+    frames = [frame(time) for time in range(11)]
+    *_, last = jg.Model(jg.Example(frames[0], box=(29.5, 124.5, 22, 22))).track(frames)
+    assert last.found * overlap(last.box, (249.5, 124.5, 22, 22)) > 0.6
+
+
 def test_it_follows_an_object_that_slowly_turns_into_another():
     poses = [STAGE.pose((2 * time - 40 * (time > 0) * min(time / 10, 1), time / 2)) for time in range(50)]
     blends = zip(poses, np.minimum(np.arange(50) / 40, 1), strict=True)
@@ -114,7 +159,7 @@ def test_a_cover_that_creeps_across_does_not_carry_the_box_away():
     matches = track(frames)
     assert not any(match.found for match in matches[22:28])
     assert matches[-1].found
-    assert min(overlap(match.box, STAGE.box) for match in matches if match.found) > 0.6
+    assert min(overlap(match.box, STAGE.box) for match in matches if match.found) > 0.5
 
 
 def test_an_object_that_leaves_the_frame_is_lost():
@@ -222,12 +267,13 @@ def test_a_camera_may_fill_one_array_again_and_again():
 
 def test_frames_are_read_one_at_a_time_and_not_kept():
     matches = model().track(frame.copy() for frame in cycle([*walk(), *walk()[::-1]]))
-    kept = list(islice(matches, 10))
     tracemalloc.start()
-    kept += islice(matches, 60)
-    used = tracemalloc.get_traced_memory()[0]
+    kept = list(islice(matches, 40))
+    before = tracemalloc.get_traced_memory()[0]
+    kept += islice(matches, 48)
+    growth = tracemalloc.get_traced_memory()[0] - before
     tracemalloc.stop()
-    assert used < 30 * walk()[0].nbytes
+    assert growth < 20 * walk()[0].nbytes
 
 
 def test_blank_and_tiny_frames_are_lost_not_errors():

@@ -1,6 +1,7 @@
 """DeepLabCut's table of one animal. A likelihood below 1 marks a machine's label, as in its own files."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -45,14 +46,16 @@ def write(annotations: Sequence[Annotation], file: Path) -> str:
     names = distinct(annotations[0].names) if annotations else ()
     coords = ["x", "y"] + ["likelihood"] * any(not annotation.origin.accepted for annotation in annotations)
     scorer = file.stem.partition("CollectedData_")[2] or "jetgraph"
-    header = [
-        ["scorer", *[scorer] * len(names) * len(coords)],
-        ["bodyparts", *(name for name in names for _ in coords)],
-        ["coords", *coords * len(names)],
-    ]
-    return table_text(
-        header, ([_index(one.path, file.parent), *_values(one)[:, : len(coords)].flat] for one in annotations)
+    rows = ([_index(one.path, file.parent), *_values(one)[:, : len(coords)].flat] for one in annotations)
+    return table_text(header(scorer, names, coords), rows)
+
+
+def header(scorer: str, names: Sequence[str], coords: Sequence[str], animals: Sequence[str] = ()) -> list[list[str]]:
+    levels = {"scorer": [scorer], "individuals": animals, "bodyparts": names, "coords": coords}
+    titles, values = zip(
+        *((title, values) for title, values in levels.items() if values or title != "individuals"), strict=True
     )
+    return [list(row) for row in zip(titles, *product(*values), strict=True)]
 
 
 def _index(picture: Path, folder: Path) -> str:

@@ -5,7 +5,6 @@ from .folders import find_pictures, natural_key
 from .labels import PartMap, load_mask, load_parts
 from .pages import MAX_PIXELS, Header
 from .pixels import (
-    MIN_SIDE,
     UNNAMED,
     Picture,
     brightness_range,
@@ -22,7 +21,6 @@ from .saving import encode_parts, encode_picture, part_colour, write_parts
 
 __all__ = [
     "MAX_PIXELS",
-    "MIN_SIDE",
     "UNNAMED",
     "Header",
     "PartMap",

@@ -137,6 +137,8 @@ def _draw_match(canvas: Canvas, match: Match, colour: Colour) -> None:
         for point in match.landmarks:
             canvas.dot(point, BAD, 5, is_hollow=True)
         return
+    if match.id is not None:
+        canvas.label(outline[0], f"id {match.id}")
     if match.parts is not None:
         _draw_parts(canvas, match.parts, {})
     has_marks = len(match.landmarks) > 0 or bool(match.curves) or match.parts is not None

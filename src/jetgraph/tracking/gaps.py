@@ -1,0 +1,61 @@
+"""Tracking backwards, from where an object is marked or found again, through the frames before."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ..engine.scene import Scene
+from ..example import box_corners
+from ..results import Match
+from .elastic_tracker import ElasticTracker
+from .follower import CLEAR
+from .frames import Frame
+from .group import Group
+
+# The most that the frames which are held back may take.
+HELD_BYTES = 2**28
+# Boxes whose sides lie this near, as a share of their size, are the same.
+SAME_BOX = 0.25
+
+Step = tuple[Frame, list[Match]]
+
+
+def both_ways(group: Group, frames: Iterable[Frame]) -> Iterator[Step]:
+    """Frames are held back while an object is lost or a mark may come, since their matches may still change."""
+    held: deque[Step] = deque()
+    for frame in frames:
+        since_marks = [tracker.since_mark for tracker in group.trackers]
+        matches = group(frame.pixels)
+        for number, tracker in enumerate(group.trackers[: len(since_marks)] if held else ()):
+            is_marked = not tracker.since_mark
+            if matches[number].found and (is_marked or not held[-1][1][number].found):
+                backward = tracker.started(Scene.of(frame.pixels), tracker.pose_of(matches[number]))
+                least = 0 if is_marked else CLEAR * matches[number].score
+                _go_back(backward, held, number, least, since_marks[number] / 2 if is_marked else 0)
+        held.append((frame, matches))
+        is_open = not all(match.found for match in matches) or any(t.awaits_mark(frame.pixels) for t in group.trackers)
+        while len(held) > is_open * math.ceil(HELD_BYTES / frame.pixels.nbytes):
+            yield held.popleft()
+    yield from held
+
+
+def _go_back(tracker: ElasticTracker, held: deque[Step], number: int, least: float, overruled: float) -> None:
+    """Until the object is lost, scores below `least`, or is at a place that has a match.
+
+    For `overruled` frames a mark is nearer than the one before, and wins over what the forward pass found.
+    """
+    backward = Group([tracker])
+    for count, (frame, matches) in enumerate(reversed(held)):
+        if number >= len(matches):
+            break
+        (new,), old = backward(frame.pixels), matches[number]
+        if not new.found or new.score < least or any(other.found and _coincide(new, other) for other in matches):
+            break
+        if count < overruled or not old.found or new.reliability > old.reliability:
+            matches[number] = new
+
+
+def _coincide(match: Match, other: Match) -> bool:
+    return bool(abs(box_corners(match.box) - box_corners(other.box)).max() < SAME_BOX * np.mean(match.box[2:]))
