@@ -16,7 +16,7 @@ from .views import Views
 # The colours' share in the response, beside the filter's.
 COLOUR_SHARE = 0.3
 # Standard deviation of the object's place about the expected one, in its units.
-SPREAD = 1.2
+SPREAD = 0.8
 # The changes of pose that the filter tries each way, with the share of the best one that is taken.
 TRIALS = (TURN, 0.15, 1.0), (SIZE, 0.06, 0.5)
 # The share of the graph's step that is taken, for each of its entries. It grows over these scores.
@@ -73,6 +73,8 @@ class Appearance:
         self.foreground = Foreground(start, self._filter.shifts)
         self.examples = Views(examples, self.foreground)
         self.views = copy(self.examples)
+        if start not in examples:
+            self.views.learn(start.scene, start.pose, self.foreground)
         self._filter.learn(start.scene, start.pose, self.foreground.weights(self._filter.points), 1)
         self._prior, self._since_view = np.exp(-(self._filter.shifts**2).sum(axis=-1) / (2 * SPREAD**2)), 0.0
         self.usual = FIRST_USUAL

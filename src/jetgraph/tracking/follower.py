@@ -20,7 +20,7 @@ MOMENTUM = 0.85
 # The share of them that a frame renews, and the same while other objects are near.
 MOTION_RATE, CROWDED_RATE = 0.5, 0.05
 # Shares of the usual score: the object is kept from the first on, regained from the second, and beyond doubt from the
-# third. Learning sets in between the first and the third.
+# third. Learning sets in between the first two.
 KEEP, REGAIN, CLEAR = 0.33, 0.5, 0.7
 # Examples that score this much vouch for a place, whatever has been learnt. Only they can, if the log of the size
 # changes by more than this.
@@ -29,8 +29,9 @@ VOUCHED, RESIZING = 0.5, 0.3
 JUMP_GAIN, LEAD = 0.2, 1.25
 # In the object's units: nearer centres are the same place; how far it is searched for nearby; and so at every angle.
 SAME_PLACE, REACH, TURNED_REACH = 0.5, 3.0, 1.0
-# For this many lost frames, look-alikes that were beyond that reach cannot have come near.
-BRIEF = 10
+# For this many lost frames, look-alikes that were beyond that reach cannot have come near. Later, the neighbourhood
+# is searched only once in so many frames.
+BRIEF, LATER_EVERY = 10, 3
 # In pixels. Below it, nothing is left to follow.
 SMALLEST_SIZE = 3.0
 # Frames from one checkpoint to the next, and how many are kept.
@@ -40,7 +41,6 @@ CHECK_EVERY, CHECKPOINTS = 8, 3
 ROOM, SIZES = 40, (0.8, 1.25)
 UNEXPECTED = (((1.25, 2.8), NEAR_ANGLES), ((0.45, 0.8), NEAR_ANGLES), ((1.0, 1.0), WIDE_ANGLE))
 
-LEARN = 0.7
 Checkpoint = tuple[Template, Appearance]
 
 
@@ -108,7 +108,7 @@ class Follower:
             self._turning += rate * (step_between(self.pose, seen.pose)[TURN] - self._turning)
         self.pose, self._frames_lost = seen.pose, 0
         if seen.share > KEEP and not (is_crowded or seen.is_covered):
-            self.appearance.learn(scene, before, seen, min((seen.share - KEEP) / (LEARN - KEEP), 1))
+            self.appearance.learn(scene, before, seen, min((seen.share - KEEP) / (REGAIN - KEEP), 1))
         if seen.share >= CLEAR:
             self._recent = Template(self._view(scene, seen.pose))
 
@@ -171,14 +171,16 @@ class Follower:
 
     def _search(self, scene: Scene, found: bool) -> list[np.ndarray]:
         """Where else the object may be. On average, the work does not grow with the frame."""
-        poses = self._first.nearby(scene, self.expected, TURNED_REACH, WIDE_ANGLE)
+        poses = []
+        if is_near_due := self._frames_lost <= BRIEF or not self._frames % LATER_EVERY:
+            poses += self._first.nearby(scene, self.expected, TURNED_REACH, WIDE_ANGLE)
         if found:
             return poses
         pause = math.ceil(math.prod(scene.shape) / size_and_angle(self.pose)[0] ** 2 / ROOM)
         turn, phase = divmod(self._frames_lost + 1, pause)
         if phase == pause // 2:
             poses += self._recent.anywhere(scene, self.pose, SIZES)
-        else:
+        elif is_near_due:
             poses += self._recent.nearby(scene, self.expected, REACH)
         if phase == 0:
             poses += self._first.anywhere(scene, self.pose, *UNEXPECTED[turn % len(UNEXPECTED)])
