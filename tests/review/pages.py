@@ -38,7 +38,7 @@ def settle(page):
         const obstacle = document.getElementById("obstacle");
         const isLoading = () => !obstacle.hidden && obstacle.textContent === "Loading…";
         do await painted();
-        while (link.pending.length || study.waiting || place.isAdvancing || isLoading());
+        while (link.pending.length || study.waiting || study.unread || place.isAdvancing || isLoading());
         await painted();
     }""")
 

@@ -12,10 +12,12 @@ from jetgraph import InputError
 from jetgraph.review import bunch
 from jetgraph.review.edit import Edit, OutOfDate
 from jetgraph.review.placer import Placer
+from jetgraph.review.scale_reader import read_waiting
 from jetgraph.review.store import FILE_NAME, ReviewFile, as_json
 from jetgraph.review.study import NotSaved
 from jetgraph.review.watching import NewPictures
 from tests.review.studies import edit, edit_json, opened, place, truth
+from tests.rulers import BOX, scene
 from tests.samples import FACE_NAMES, portrait, save
 
 
@@ -97,6 +99,22 @@ def test_a_picture_joins_when_it_has_arrived_and_brings_its_marks(study, faces):
         assert list(again.indices) == ["0.png", "2.png", "3.png", "1.png"]
         watcher.look()
         assert again.specimens[3].is_accepted and not again.lost() and sorted(place(again)) == [0, 1, 2, 4]
+
+
+def test_rulers_that_disagree_or_cannot_be_used_give_no_scale(tmp_path):
+    for number, size in enumerate([1, 1, 1.25]):
+        save(tmp_path / f"{number}.png", scene("numbered", size))
+
+    def scales(picture, length, box=BOX):
+        ruler = {"ticks": [[0, 0], [400, 0]], "length": length, "box": box}
+        study.apply(Edit.from_json(edit_json(study, picture, [], names=()) | {"ruler": ruler}))
+        list(read_waiting(study))
+        return list(map(study.rulers.scale_of, study.specimens))
+
+    with closing(opened(tmp_path.resolve())) as study:
+        assert scales(0, 80, (0, 0, 5, 5)) == [0.2, None, None] and "0.png" in study.ruler_faults[0]
+        assert scales(0, 80) == pytest.approx([0.2, 0.2, 0.16], rel=0.003) and not study.ruler_faults
+        assert scales(1, 8) == [0.2, 0.02, None]
 
 
 def test_a_replaced_picture_is_open_and_each_keeps_its_own_marks(study, faces):

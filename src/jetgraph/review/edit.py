@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..example import check_point_count
+from .marks import RulerMarks
 from .store import points_from_json
 
 MAX_NAME = 200
@@ -31,6 +32,7 @@ class Edit:
     curves: tuple[np.ndarray, ...] = field(compare=False)
     """As they were shown when the picture was accepted."""
     accepted: bool
+    ruler: RulerMarks | None
 
     @classmethod
     def from_json(cls, value: Any) -> "Edit":
@@ -46,6 +48,7 @@ class Edit:
                 manual.reshape(len(names)),
                 tuple(map(points_from_json, value["curves"])),
                 bool(value["accepted"]),
+                RulerMarks.from_json(value.get("ruler")),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The edit is malformed ({type(error).__name__}: {error}); reload the page.") from error

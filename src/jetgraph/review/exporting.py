@@ -69,16 +69,21 @@ def export(
     with study.changed:
         if not accepted_only and study.waiting():
             raise InputError("Some pictures are still being placed; export again when they are.")
+        if study.unread():
+            raise InputError("The ruler is still being read in some pictures; export again when it is.")
+        rulers = study.rulers
         names, pictures = study.names, [one.path for one in (*study.specimens, *study.unlisted)]
         wanted = [one for one in study.specimens if one.is_accepted or not accepted_only]
     chosen = [one for one in wanted if one.size and (one.marks or not one.problem)]
     chosen.sort(key=lambda one: list(map(natural_key, one.name.split("/"))))  # late arrivals too
     if not names or not chosen:
         raise InputError("There is nothing to export yet; mark a picture and accept it.")
-    annotations = [_annotation(one, names, units_per_pixel) for one in chosen]
-    unscaled = sum(annotation.units_per_pixel is None for annotation in annotations)
-    if unscaled:  # a mixture would pass pixels for millimetres
-        annotations = [replace(annotation, units_per_pixel=None) for annotation in annotations]
+    scales = [rulers.scale_of(one) or units_per_pixel for one in chosen]
+    unscaled = [one.name for one, scale in zip(chosen, scales, strict=True) if scale is None]
+    # The scales that came with a few imported examples were never meant for the study, which is then in pixels.
+    is_measured = bool(rulers.members) or any(one.marks and one.marks.ruler for one in chosen)
+    has_scale, is_mixed = is_measured or not unscaled, is_measured and unscaled and format in HOLD_SCALE
+    annotations = [_annotation(one, names, s if has_scale else None) for one, s in zip(chosen, scales, strict=True)]
     files = set(landmark_files(path, [annotation.path for annotation in annotations], format).values())
     check_outputs(files, [*inputs, study.store.path, *pictures], force=True)
     if path.suffix.lower() in SUFFIXES:
@@ -93,8 +98,11 @@ def export(
         f"Pictures: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
         f"Unreadable, and left out: {len(wanted) - len(chosen)}.": len(chosen) < len(wanted),
         f"Not found, and written with missing points: {absent}.": absent and not left_out,
-        f"It is in pixels, since not all pictures have a scale. Without one: {unscaled}.": 0 < unscaled < len(chosen),
-        "It is in pixels: this format cannot hold a scale.": not unscaled and format not in HOLD_SCALE,
+        f"It is in pixels, since not all pictures have a scale. Without one: {len(unscaled)}.": any(scales)
+        and not has_scale,
+        f"No scale is written for {', '.join(unscaled)}. Click two ticks in each to give it one.": is_mixed,
+        "Until then geomorph reads all specimens in pixels.": is_mixed and format == "tps",
+        "It is in pixels: this format cannot hold a scale.": has_scale and format not in HOLD_SCALE,
         "This format cannot hold the curves.": any(one.curves for one in annotations) and format not in HOLD_CURVES,
         describe_left_out(path, left_out): left_out,
     }
@@ -113,7 +121,7 @@ def _annotation(specimen: Specimen, names: tuple[str, ...], units_per_pixel: flo
         None if names == numbered(count) else names,
         tuple(curve * kept for curve in guess.curves),
         marks.box if marks else None,
-        (marks and marks.units_per_pixel) or units_per_pixel,
+        units_per_pixel,
         Provenance(np.zeros(count, bool), False, guess.confidence * kept, guess.reliability),
     )
     if marks is None:

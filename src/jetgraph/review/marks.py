@@ -1,13 +1,52 @@
 """What is known about one picture: a person's marks, which are never changed, and the model's guess at the rest."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..example import Box, lie_outside
 from ..provenance import Provenance
+
+
+@dataclass(frozen=True)
+class RulerMarks:
+    """Two ticks and the length between them."""
+
+    ticks: tuple[tuple[float, float], ...]
+    length: float
+    box: Box | None
+    """Around the ruler, if it is to be read in the other pictures."""
+
+    @classmethod
+    def from_json(cls, value: Any) -> "RulerMarks | None":
+        if value is None:
+            return None
+        ticks, length, box = tuple((float(x), float(y)) for x, y in value["ticks"]), float(value["length"]), None
+        if value["box"] is not None:
+            x, y, width, height = map(int, value["box"])
+            box = x, y, width, height
+        if len(ticks) != 2 or not 1 <= math.dist(*ticks) < math.inf or not 0 < length < math.inf:
+            raise ValueError("a ruler needs two ticks that lie apart, and a positive length")
+        return cls(ticks, length, box)
+
+    @property
+    def units_per_pixel(self) -> float:
+        return self.length / math.dist(*self.ticks)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A picture's scale by the rulers."""
+
+    units_per_pixel: float | None
+    rulers: str
+    """Their digest."""
+    file: str
+    """The picture file's `stamp` at the time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +66,8 @@ class SavedMarks:
     curves: tuple[np.ndarray, ...] = ()
     box: Box | None = None
     units_per_pixel: float | None = None
+    """As imported."""
+    ruler: RulerMarks | None = None
 
     @property
     def settled(self) -> np.ndarray:
@@ -75,6 +116,7 @@ class Specimen:
     guess: Guess | None = None
     version: int = 0
     """That its marks have, or will get."""
+    reading: Reading | None = None
 
     @property
     def is_accepted(self) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..provenance import Provenance
 from ..runtime.sqlite import SqliteFile, statements
-from .marks import Guess, SavedMarks, Specimen
+from .marks import Guess, Reading, RulerMarks, SavedMarks, Specimen
 
 FILE_NAME = "jetgraph-review.db"
 TABLES = ("settings", "marks", "guesses")
@@ -24,6 +24,7 @@ FORMAT_2 = statements(
     "CREATE TABLE marks (name BLOB, version INTEGER, value TEXT NOT NULL, PRIMARY KEY (name, version))",
     "INSERT INTO marks SELECT name, 0, value FROM marks_1",
     "DROP TABLE marks_1",
+    "CREATE TABLE scales (name BLOB PRIMARY KEY, value TEXT NOT NULL)",
 )
 
 
@@ -58,18 +59,24 @@ class ReviewFile(SqliteFile):
                 guesses = {name: _guess(value, count) for name, value in _rows(sql, "guesses")}
         return settings, dict(marks), guesses
 
+    def readings(self) -> dict[str, Reading]:
+        with self.reading() as sql, suppress(ValueError, TypeError):  # they can be made again
+            return {name: Reading(**value) for name, value in _rows(sql, "scales")}
+        return {}
+
     def write(
         self,
         settings: Mapping[str, Any] = {},
         marked: Iterable[Specimen] = (),
         guesses: Mapping[str, Guess] = {},
         forget_guesses: bool = False,
+        readings: Mapping[str, Reading] = {},
     ) -> None:
         """All of it is on the disk when this returns, and none of it if this raises."""
         with self.writing() as sql:
             if forget_guesses:
                 sql.execute("DELETE FROM guesses")
-            for table, values in ("settings", settings), ("guesses", guesses):
+            for table, values in ("settings", settings), ("guesses", guesses), ("scales", readings):
                 sql.executemany(f"REPLACE INTO {table} VALUES (?, ?)", [_row(*item) for item in values.items()])
             rows = [(*_row(one.name, one.marks), one.marks.version) for one in marked if one.marks]
             sql.executemany("REPLACE INTO marks (name, value, version) VALUES (?, ?, ?)", rows)
@@ -85,7 +92,7 @@ def _rows(sql: sqlite3.Connection, table: str, more: str = "") -> Iterator[Any]:
         yield name.decode(errors="surrogateescape"), json.loads(value), *rest
 
 
-def as_json(value: SavedMarks | Guess | np.ndarray) -> Any:
+def as_json(value: SavedMarks | Guess | RulerMarks | Reading | np.ndarray) -> Any:
     """For `json.dumps`: numbers keep every digit, and a missing number or point is null."""
     if not isinstance(value, np.ndarray):
         plain = {field.name: getattr(value, field.name) for field in fields(value) if field.name != "version"}
@@ -117,6 +124,7 @@ def _marks(value: dict[str, Any], version: int, count: int) -> SavedMarks:
         tuple(map(points_from_json, value["curves"])),
         value["box"] and tuple(value["box"]),
         value["units_per_pixel"],
+        RulerMarks.from_json(value.get("ruler")),
     )
 
 

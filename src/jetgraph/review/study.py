@@ -16,7 +16,8 @@ from ..provenance import Provenance
 from .bunch import ExampleSet, is_astray
 from .edit import Edit, OutOfDate
 from .folder import blank_marks, inspect, is_inside
-from .marks import Guess, SavedMarks, Specimen
+from .marks import Guess, Reading, SavedMarks, Specimen
+from .scales import RulerSet
 from .store import ReviewFile
 
 
@@ -38,7 +39,8 @@ class Study:
         self.names: tuple[str, ...] = tuple(settings["names"])
         self.keys = numbered(len(self.names))
         found = {name: inspect(folder, name, marks.get(name, ()), guesses.get(name)) for name in {*pictures, *marks}}
-        self.specimens = [found[name].pop(0) for name in pictures]
+        readings = store.readings()
+        self.specimens = [replace(found[name].pop(0), reading=readings.get(name)) for name in pictures]
         self.indices = {name: index for index, name in enumerate(pictures)}
         self.unlisted = [one for name in marks for one in found[name] if one.marks]
         """Examples from other folders, and marked pictures that are gone or replaced. None is served or exported."""
@@ -46,6 +48,8 @@ class Study:
         everything = *self.specimens, *self.unlisted
         store.write(marked=[one for one in everything if one.marks not in marks.get(one.name, ())])
         self.bunch = ExampleSet.of(everything, search)
+        self.rulers = RulerSet.of(everything)
+        self.ruler_faults: list[str] = []
         self.focus = 0
         """The picture on the page, which is placed first."""
         self.is_closed = False
@@ -75,8 +79,12 @@ class Study:
                 "waiting": len(self.waiting()),
                 "faults": self.faults,
                 "outliers": self.outliers,
+                "rulers": len(self.rulers.members),
+                "ruler_faults": self.ruler_faults,
+                "unread": len(self.unread()),
                 "pictures": [
                     {"id": n, **{key: getattr(one, key) for key in ("name", "size", "problem", "marks", "guess")}}
+                    | {"scale": self.rulers.scale_of(one), "is_unread": self.rulers.has_to_read(one)}
                     for n, one in enumerate(self.specimens)
                     if self._versions[n] > since
                 ],
@@ -114,6 +122,7 @@ class Study:
             if is_reshaped:
                 self.outliers = {}
             self.keys, self.names, self.unlisted, self.bunch = edit.keys, edit.names, unlisted, bunch
+            self._follow_rulers()
             self._revision, self._last_token = self._revision + 1, edit.token
             self.changed.notify_all()
 
@@ -132,6 +141,7 @@ class Study:
             if saved:
                 self.unlisted = [one for one in self.unlisted if one.name != name] + others
                 self.bunch = ExampleSet.of([*self.specimens, *self.unlisted], self.search)
+                self._follow_rulers()
             self.changed.notify_all()
 
     def waiting(self) -> list[int]:
@@ -143,6 +153,18 @@ class Study:
         one, digest = self.specimens[index], self.bunch.digest
         is_placed = one.guess is not None and one.guess.bunch == digest
         return digest not in ("", self._failed_bunch) and not (is_placed or one.is_accepted or one.problem)
+
+    def unread(self) -> list[int]:
+        """The pictures in which the present rulers have yet to be read."""
+        with self.changed:
+            return [index for index, one in enumerate(self.specimens) if self.rulers.has_to_read(one)]
+
+    def record_reading(self, index: int, reading: Reading) -> None:
+        """Like a guess, it is kept only to spare time. With a faulty ruler it is not, so that the fault shows again."""
+        with self.changed, suppress(InputError):
+            self._set(index, replace(self.specimens[index], reading=reading))
+            if not (self.is_closed or self.ruler_faults):
+                self.store.write(readings={self.specimens[index].name: reading})
 
     def record_guess(self, index: int, guess: Guess, guided_by: SavedMarks | None) -> None:
         """Keep a guess, unless the bunch or the picture's marks have changed meanwhile."""
@@ -187,6 +209,12 @@ class Study:
         self.specimens[index], self._versions[index] = specimen, self.version
         self._unsaved.add(index)
 
+    def _follow_rulers(self) -> None:
+        if (rulers := RulerSet.of([*self.specimens, *self.unlisted])).digest != self.rulers.digest:
+            self.rulers, self.ruler_faults = rulers, []
+            self.version += 1
+            self._versions = [self.version] * len(self.specimens)
+
     def _edited(self, edit: Edit) -> Specimen:
         if not 0 <= edit.picture < len(self.specimens):
             raise InputError(f"There is no picture {edit.picture}; reload the page.")
@@ -204,6 +232,7 @@ class Study:
             points=np.where(((edit.manual | edit.accepted) & ~outside)[:, None], edit.points, np.nan),
             provenance=Provenance(edit.manual, edit.accepted, manual_curves=is_drawn),
             imported=False,
+            ruler=edit.ruler,
             curves=before.curves if is_drawn else edit.curves if edit.accepted else (),
         )
         return replace(one, marks=marks)

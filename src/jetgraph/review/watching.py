@@ -1,4 +1,4 @@
-"""What goes on beside the placing while the page is open: looking for new pictures, and for odd shapes."""
+"""What goes on beside the placing while the page is open: looking for new pictures, odd shapes and rulers."""
 
 import threading
 import time
@@ -12,10 +12,11 @@ from ..morphometrics.outliers import OUTLYING, find_outliers
 from ..pictures.folders import SUFFIXES, walk
 from ..pictures.saving import is_our_output
 from .folder import file_stamp, is_inside
+from .scale_reader import read_waiting
 from .study import Study
 
-# Seconds between two looks at the folder, and at the shapes.
-FOLDER_PAUSE, SHAPE_PAUSE = 1.0, 0.2
+# Seconds between two looks at the folder, and at the study.
+FOLDER_PAUSE, STUDY_PAUSE = 1.0, 0.2
 # In a large study, a pause is this many times as long as the look before it.
 REST = 10
 
@@ -23,13 +24,17 @@ REST = 10
 def keep_watching(study: Study) -> None:
     """Until the study is closed."""
 
-    def repeat(look: Callable[[], None], pause: float) -> None:
+    def repeat(look: Callable[[], object], pause: float, rest: float) -> None:
         while not study.is_closed:
             start = time.monotonic()
             look()
-            time.sleep(max(pause, REST * (time.monotonic() - start)))
+            time.sleep(max(pause, rest * (time.monotonic() - start)))
 
-    for job in (NewPictures(study).look, FOLDER_PAUSE), (OddShapes(study).look, SHAPE_PAUSE):
+    for job in (
+        (NewPictures(study).look, FOLDER_PAUSE, REST),
+        (OddShapes(study).look, STUDY_PAUSE, REST),
+        (lambda: list(read_waiting(study)), STUDY_PAUSE, 0),
+    ):
         threading.Thread(target=repeat, args=job, name="jetgraph watcher", daemon=True).start()
 
 

@@ -118,12 +118,16 @@ def _announce(study: "Study", browser: bool, address: str, single_use_address: s
 def _export(study: "Study", path: Path, **choices: Any) -> None:
     from ...review.exporting import export
     from ...review.placer import Placer
+    from ...review.scale_reader import read_waiting
+    from ...runtime.parallel import imap
 
     if not choices["accepted_only"]:
         for _ in progress(Placer(study).place_waiting(), len(study.waiting()), "Pictures"):
             pass
+    for _ in progress(read_waiting(study, imap), len(study.unread()), "Rulers"):
+        pass
     failures = _complain_of_pictures(study)
-    for remark in [*study.faults, *export(study, path, **choices)]:
+    for remark in [*study.faults, *study.ruler_faults, *export(study, path, **choices)]:
         note(remark)
     finish(len(study.specimens), failures)
 

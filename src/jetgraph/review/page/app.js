@@ -11,6 +11,7 @@ import {
   current,
   currentPoints,
   isDefining,
+  lacksScale,
   listed,
   oddLandmark,
   onRepaint,
@@ -31,6 +32,7 @@ function hint(openCount) {
   const name = `“${names()[place.landmark]}”`;
   if (problem) return "Press ↓ or ↑ for another picture.";
   if (place.isAdvancing) return "Accepted. The next picture comes up as soon as it has its points.";
+  if (place.tool) return place.tool.hint();
   if (!place.showsPoints) return "The points are hidden. Press H to show them.";
   if (list.contains(document.activeElement))
     return isDefining()
@@ -52,16 +54,20 @@ function hint(openCount) {
     return openCount ? "Accepted. You can still drag its points." : "Every picture is accepted. Press E to export.";
   if (guess && !guess.found)
     return "Not found. Drag two or three points to their places and the rest follow; Shift+M if it is not here.";
+  if (lacksScale(current())) return "No ruler was read here. Press S and click two ticks, or accept without a scale.";
   return "Drag any point that is off, then accept.";
 }
 
 function paintHeader(accepted, unreadable, openCount) {
   write(part("folder"), study.folder);
   document.title = `${study.folder} · jetgraph review`;
-  write(
-    part("tally"),
-    `${accepted} of ${accepted + openCount} accepted${unreadable ? ` · ${unreadable} unreadable` : ""}`,
-  );
+  const counts = {
+    unreadable,
+    "without a scale": study.pictures.filter(lacksScale).length,
+    "to read the ruler in": study.unread,
+  };
+  const remarks = Object.entries(counts).map(([words, count]) => (count ? ` · ${count} ${words}` : ""));
+  write(part("tally"), `${accepted} of ${accepted + openCount} accepted${remarks.join("")}`);
   const [bar, text] = part("placing").children;
   const placed = Math.max(0, openCount - study.waiting);
   part("placing").hidden = !study.waiting;
@@ -76,7 +82,11 @@ function paintSaved() {
   if (link.failure) write(part("saved"), link.pending.length ? "Not saved" : "Saved; not connected", "poor");
   else write(part("saved"), isBusy ? "Saving…" : "Saved", isBusy ? "doubtful" : "yours");
   const lost = link.failure && `${link.pending.length ? "Your last edit is not saved. " : ""}${link.failure}`;
-  write(part("alarm"), lost ?? study.faults.map((fault) => `Not used as an example: ${fault}`).join(" "));
+  const faults = [
+    ...study.faults.map((fault) => `Not used as an example: ${fault}`),
+    ...study.ruler_faults.map((fault) => `Not used as a ruler: ${fault}`),
+  ];
+  write(part("alarm"), lost ?? faults.join(" "));
   part("alarm").hidden = !part("alarm").textContent;
 }
 
@@ -90,6 +100,8 @@ onRepaint(() => {
   paintSaved();
   write(part("name"), picture.name);
   write(part("verdict"), /^\d/.test(verdict) ? `reliability ${verdict}` : verdict, tone);
+  if (lacksScale(picture)) write(part("scale"), "no scale", "doubtful");
+  else write(part("scale"), picture.scale ? `${picture.scale.toPrecision(4)} per pixel` : "", "plain");
   write(part("zoom"), picture.problem ? "" : `${Math.round(100 * view.zoom)}%`);
   write(part("hint"), hint(openCount));
   write(document.querySelector("[data-command=accept] span"), isAccepted(picture.id) ? "Next" : "Accept");

@@ -15,8 +15,9 @@ import { openExport } from "./export.js";
 import { startRenaming } from "./landmark-list.js";
 import { currentPoints, isDefining, listed, onRepaint, open, place, repaint, skipped } from "./place.js";
 import { askToRemove } from "./removal.js";
+import { removeRuler, startRuler } from "./ruler.js";
 import { frame, reveal, view, zoomBy } from "./stage.js";
-import { history, isAccepted, link, names } from "./study.js";
+import { history, isAccepted, link, marksOf, names } from "./study.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // A nudge in CSS pixels, so that it gets finer with the zoom.
@@ -26,7 +27,7 @@ const NUDGE = 2;
 let hold = Symbol();
 
 const selected = () => currentPoints()[place.landmark];
-const hasPoint = () => canEdit() && Boolean(selected());
+const hasPoint = () => canEdit() && !place.tool && Boolean(selected());
 const help = document.getElementById("help");
 
 function stepPicture(step) {
@@ -42,6 +43,12 @@ function nudge(event) {
 }
 
 const toggle = (key) => () => (place[key] = !place[key]);
+const putAway = () => Object.assign(place, { tool: null, isAdding: false });
+const tool = (name, start) => ({
+  can: canEdit,
+  isOn: () => place.tool?.name === name,
+  run: () => (place.tool?.name === name ? putAway() : start()),
+});
 const framed = (mode) => ({ run: () => frame(mode), isOn: () => view.mode === mode });
 
 // `keys` are matched with the event and `shown` to the user. `repeats` lets a key be held down.
@@ -95,7 +102,7 @@ const COMMANDS = {
   add: {
     keys: ["A"],
     help: "Add a landmark with the next click",
-    can: canEdit,
+    can: () => canEdit() && !place.tool,
     isHidden: isDefining,
     isOn: () => place.isAdding,
     run: toggle("isAdding"),
@@ -107,6 +114,14 @@ const COMMANDS = {
     can: () => hasPoint() && (isDefining() || names().length > 1),
     run: askToRemove,
   },
+  ruler: { keys: ["S"], help: "Set the scale from a ruler", ...tool("ruler", startRuler) },
+  unscale: {
+    keys: ["Shift+S"],
+    help: "Remove the ruler's marks from this picture",
+    can: () => canEdit() && Boolean(marksOf(place.picture).ruler),
+    run: removeRuler,
+  },
+  cancel: { keys: ["Escape"], shown: "Esc", help: "Put the tool away", run: putAway },
   undo: {
     keys: ["Ctrl+Z"],
     help: "Undo",

@@ -55,6 +55,16 @@ export function drawCurves(context, curves, matrix) {
   outline(context, "#fff", 1);
 }
 
+export function drawRuler(context, { box, ticks, length }, matrix) {
+  const ends = ticks.map((at) => onCanvas(matrix, at));
+  context.beginPath();
+  if (box) context.rect(...onCanvas(matrix, [box[0] - 0.5, box[1] - 0.5]), box[2] * matrix.a, box[3] * matrix.d);
+  ends.forEach((at, n) => context[n ? "lineTo" : "moveTo"](...at));
+  outline(context, styles.getPropertyValue("--yours"), 1.2);
+  for (const at of ends) drawSights(context, ...at, 3);
+  if (length) drawLabel(context, String(length), (ends[0][0] + ends[1][0]) / 2, (ends[0][1] + ends[1][1]) / 2 - 8);
+}
+
 /** Rings, and diamonds for the user's points. They are hollow, so that the very spot stays visible. */
 export function drawPoints(context, points, matrix, selected, radius, labels = []) {
   const reachOf = (n) => (n === selected ? Math.max(9, radius * 1.5) : radius);

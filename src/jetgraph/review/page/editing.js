@@ -9,7 +9,7 @@ let warnedOf = null;
 // The picture and landmark that accepting led to, until the user acts or the picture's fresh guess is there.
 let arrival = null;
 
-function change(alter, gesture) {
+export function change(alter, gesture) {
   place.isAdvancing = false;
   arrival = null;
   edit(place.picture, place.landmark, alter, gesture);
@@ -22,7 +22,7 @@ export function canEdit() {
 }
 
 export function canAccept() {
-  if (place.isAdvancing || (isReshaping() && current().guess)) return false;
+  if (place.isAdvancing || place.tool || (isReshaping() && current().guess)) return false;
   const isGiven = currentPoints().map(({ at, settled }) => Boolean(at) || settled);
   return canEdit() && isGiven.includes(true) && !(isGiven.includes(false) && !current().guess && study.waiting);
 }

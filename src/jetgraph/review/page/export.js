@@ -39,6 +39,7 @@ async function exportWhenReady() {
   if (link.failure) return write(output, link.failure, "poor");
   if (link.pending.length || (study.waiting && !acceptedOnly.checked))
     return write(output, `The export waits for the pictures that are being placed: ${study.waiting}.`, "plain");
+  if (study.unread) return write(output, `The export waits for the ruler to be read: ${study.unread}.`, "plain");
   isDue = false;
   close.focus(); // another Enter ends the dialog, and replaces no file
   button.disabled = true;

@@ -1,7 +1,7 @@
 // The list of pictures. Only the rows in sight exist, so that ten thousand pictures scroll like ten.
 
 import { element, write } from "./elements.js";
-import { listed, onRepaint, oddLandmark, open, place, reorder, repaint, select, standing } from "./place.js";
+import { lacksScale, listed, onRepaint, oddLandmark, open, place, reorder, repaint, select, standing } from "./place.js";
 import { study } from "./study.js";
 
 const ROW_HEIGHT = 26; // as in review.css
@@ -16,6 +16,7 @@ function newRow() {
     "li",
     {},
     element("span", { className: "name" }, element("bdi")),
+    element("span", { className: "state doubtful remark" }),
     element("span", { className: "state" }),
   );
 }
@@ -39,6 +40,7 @@ onRepaint(() => {
     row.style.top = `${(first + n) * ROW_HEIGHT}px`;
     row.setAttribute("aria-current", id === place.picture);
     write(row.querySelector("bdi"), picture.name);
+    write(row.children[1], lacksScale(picture) ? "no scale" : "");
     write(row.lastChild, ...standing(picture));
   });
 });

@@ -8,6 +8,8 @@ export const place = {
   picture: null,
   landmark: 0,
   dragged: null, // where the selected point is while it is being dragged
+  // What the mouse does in place of moving points, if anything: { name, hint, draw, click, drag, drop, finish }.
+  tool: null,
   isAdding: false,
   isTyping: false,
   isAdvancing: false, // between accepting a picture and going to the next
@@ -46,7 +48,7 @@ export function currentPoints() {
 }
 
 export function open(id) {
-  if (id !== place.picture) Object.assign(place, { picture: id, dragged: null, isAdding: false });
+  if (id !== place.picture) Object.assign(place, { picture: id, dragged: null, tool: null, isAdding: false });
   place.isAdvancing = false;
   focusOn(id);
   repaint();
@@ -95,6 +97,8 @@ export function upcoming() {
   const ids = listed().filter((id) => id !== place.picture && !isAccepted(id) && !study.pictures[id].problem);
   return [...ids.filter((id) => !skipped.has(id)), ...ids.filter((id) => skipped.has(id))];
 }
+
+export const lacksScale = ({ scale, is_unread, problem }) => study.rulers > 0 && !(scale || is_unread || problem);
 
 /** Rounded down, since a guess is never certain. */
 export const figure = (confidence) => (Math.floor(100 * confidence + 1e-9) / 100).toFixed(2);

@@ -4,6 +4,7 @@ import {
   centredOn,
   drawCurves,
   drawPoints,
+  drawRuler,
   extent,
   framing,
   nearest,
@@ -15,7 +16,7 @@ import { addLandmark, canEdit, isOnPicture, onPicture, setPoint } from "./editin
 import { startRenaming } from "./landmark-list.js";
 import { cleared, drawPicture } from "./pixels.js";
 import { current, currentPoints, isDefining, onRepaint, place, repaint, select } from "./place.js";
-import { curvesOf, isAccepted, names } from "./study.js";
+import { curvesOf, isAccepted, marksOf, names } from "./study.js";
 
 // In CSS pixels: how near a press must be to take a point, and how far it must move to be a drag and not a click.
 const REACH = 11;
@@ -40,6 +41,12 @@ const inPicture = (spot) => onCanvas(matrix().inverse(), spot);
 
 export function frame(mode) {
   Object.assign(view, { mode, key: "" });
+  repaint();
+}
+
+export function showBox([x, y, ...sides]) {
+  const centre = [x + sides[0] / 2, y + sides[1] / 2];
+  Object.assign(view, framing(canvas, { centre, sides }, 0.03), { mode: "free" });
   repaint();
 }
 
@@ -91,7 +98,10 @@ onRepaint(() => {
   if (picture.problem) return;
   keepFramed(picture, points);
   drawPicture(context, picture, matrix());
+  place.tool?.draw(context, matrix());
   if (!place.showsPoints) return;
+  const { ruler } = marksOf(picture.id);
+  if (ruler && place.tool?.name !== "ruler") drawRuler(context, ruler, matrix());
   drawCurves(context, curvesOf(picture.id), matrix());
   drawPoints(
     context,
@@ -104,7 +114,8 @@ onRepaint(() => {
 });
 
 function pointAt(spot, reach = REACH) {
-  return place.showsPoints && !place.isAdding && canEdit() ? nearest(currentPoints(), matrix(), spot, reach) : -1;
+  const canTake = place.showsPoints && !place.isAdding && !place.tool && canEdit();
+  return canTake ? nearest(currentPoints(), matrix(), spot, reach) : -1;
 }
 
 /** What a click beside the points does: "place" the selected one, "add" a landmark, or nothing. */
@@ -136,6 +147,7 @@ canvas.addEventListener("pointerdown", (event) => {
   if (landmark >= 0) select(landmark);
   const start = landmark >= 0 ? currentPoints()[landmark].at : view.centre;
   press = { spot, start, grip: inPicture(spot), picture: place.picture, holdsPoint: landmark >= 0, hasMoved: false };
+  if (event.button === 0 && place.tool?.drag) press.dragger = place.tool;
   canvas.setPointerCapture(event.pointerId);
 });
 
@@ -143,25 +155,29 @@ canvas.addEventListener("pointermove", (event) => {
   if (place.picture === null || !event.isPrimary) return;
   const spot = pointerOn(canvas, event);
   if (press?.picture !== place.picture) {
-    canvas.style.cursor = pointAt(spot) >= 0 ? "pointer" : clickAction() ? "crosshair" : "grab";
+    canvas.style.cursor = pointAt(spot) >= 0 ? "pointer" : place.tool || clickAction() ? "crosshair" : "grab";
     return;
   }
   press.hasMoved ||= Math.hypot(spot[0] - press.spot[0], spot[1] - press.spot[1]) > SLACK;
   if (!press.hasMoved) return;
   if (press.holdsPoint) {
     place.dragged = onPicture(inPicture(spot).map((value, axis) => press.start[axis] + value - press.grip[axis]));
+  } else if (press.dragger) {
+    press.dragger.drag(press.grip, inPicture(spot));
   } else {
     view.centre = press.start.map((value, axis) => value - (spot[axis] - press.spot[axis]) / view.zoom);
     view.mode = "free";
   }
-  canvas.style.cursor = press.holdsPoint ? "none" : "grabbing";
+  canvas.style.cursor = press.holdsPoint ? "none" : press.dragger ? "crosshair" : "grabbing";
   repaint();
 });
 
 canvas.addEventListener("pointerup", (event) => {
   if (place.dragged) return drop();
-  if (!press || press.hasMoved || event.button !== 0) return;
-  if (!press.holdsPoint || (isDefining() && pointAt(press.spot, ON_POINT) < 0)) click(press.grip);
+  if (press?.picture !== place.picture || event.button !== 0) return;
+  if (press.hasMoved) return press.dragger?.drop();
+  if (place.tool) place.tool.click(press.grip);
+  else if (!press.holdsPoint || (isDefining() && pointAt(press.spot, ON_POINT) < 0)) click(press.grip);
   else offerName();
 });
 
@@ -184,7 +200,7 @@ canvas.addEventListener("lostpointercapture", () => {
 
 canvas.addEventListener("dblclick", (event) => {
   const spot = pointerOn(canvas, event);
-  if (names().length && canEdit() && pointAt(spot) < 0 && isOnPicture(inPicture(spot))) setPoint(inPicture(spot));
+  if (!place.tool && names().length && canEdit() && pointAt(spot) < 0 && isOnPicture(inPicture(spot))) setPoint(inPicture(spot));
 });
 
 canvas.addEventListener("wheel", (event) => zoomBy(wheelFactor(event), pointerOn(canvas, event)), { passive: false });

@@ -18,6 +18,9 @@ export const study = {
   waiting: 0,
   faults: [],
   outliers: {},
+  rulers: 0,
+  ruler_faults: [],
+  unread: 0,
 };
 export const link = { pending: [], failure: null, focus: -1 };
 export const history = { done: [], undone: [] };
@@ -45,6 +48,7 @@ export function marksOf(id) {
     manual: names().map((_, n) => marks?.manual[n] ?? false),
     curves: marks?.curves ?? [],
     accepted: Boolean(marks?.accepted),
+    ruler: marks?.ruler ?? null,
   };
 }
 
@@ -126,13 +130,14 @@ export async function keepInStep() {
 }
 
 function pause() {
-  if (!study.waiting || link.failure) return IDLE_PAUSE;
+  if (link.failure) return IDLE_PAUSE;
+  if (!study.waiting) return study.unread ? BUSY_PAUSE : IDLE_PAUSE;
   const { marks, problem } = study.pictures[link.focus] ?? {};
   return isPlaced(link.focus) || marks?.accepted || problem ? BUSY_PAUSE : URGENT_PAUSE;
 }
 
 const summary = () =>
-  JSON.stringify([study.version, study.waiting, study.faults, study.outliers, link.failure, link.pending[0]?.token]);
+  JSON.stringify([study.version, study.waiting, study.faults, study.ruler_faults, study.outliers, link.failure, link.pending[0]?.token]);
 
 function send(picture, marks) {
   const revision = link.pending.length ? link.pending.at(-1).revision + 1 : study.revision;
