@@ -24,7 +24,9 @@ def opened(folder, **search):
 
 def edit_json(study, picture, points, manual=None, accepted=False, names=FACE_NAMES, keys=None):
     """`manual` lists the points that a person set; by default, all. The curves are those that the page would show."""
-    shown = study.specimens[picture].guess
+    marks = study.specimens[picture].marks
+    is_drawn = bool(marks and marks.provenance.manual_curves)
+    shown = marks if is_drawn else study.specimens[picture].guess
     return {
         "token": uuid.uuid4().hex,
         "revision": study.changes(0)["revision"],
@@ -34,6 +36,7 @@ def edit_json(study, picture, points, manual=None, accepted=False, names=FACE_NA
         "points": as_json(np.array(points, float).reshape(-1, 2)),
         "manual": [manual is None or number in manual for number in range(len(points))],
         "curves": list(map(as_json, shown.curves if shown else ())),
+        "manual_curves": is_drawn,
         "accepted": accepted,
     }
 

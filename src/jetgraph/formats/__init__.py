@@ -3,7 +3,7 @@
 from .annotation import Annotation
 from .reading import annotation_files, is_annotation, read_annotations, read_examples, read_parts, read_shapes
 from .scales import read_scales
-from .tables import csv_writer, write_matrix, write_sliders
+from .tables import csv_writer, sliders_file, write_matrix, write_sliders
 from .writing import FORMATS, choose_format, describe_left_out, landmark_files, write_annotations, write_landmarks
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "read_parts",
     "read_scales",
     "read_shapes",
+    "sliders_file",
     "write_annotations",
     "write_landmarks",
     "write_matrix",

@@ -99,6 +99,10 @@ def _text_cells(columns: list) -> Iterator[str]:
     return (table_text([], [[*row, ""]]).removesuffix(",\r\n") for row in zip(*columns, strict=True))
 
 
+def sliders_file(landmarks: Path) -> Path:
+    return landmarks.with_name(f"{landmarks.stem}.sliders.csv")
+
+
 def write_sliders(path: PathLike, sliders: np.ndarray) -> None:
     """Write K×3 numbers of semilandmarks between their neighbours, as geomorph's `define.sliders` does."""
     write_columns(path, dict(zip(["before", "slide", "after"], sliders.T, strict=True)))

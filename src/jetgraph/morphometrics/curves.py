@@ -48,6 +48,10 @@ def diagonal(points: np.ndarray) -> float:
     return float(np.linalg.norm(np.nanmax(points, axis=0) - np.nanmin(points, axis=0)))
 
 
+def have_curves(examples: Sequence[Example]) -> bool:
+    return any(np.isfinite(curve[:, 0]).sum() > 1 for example in examples for curve in example.curves)
+
+
 class CurveLayout:
     """Which curves there are and where they end, as the first of the specimens with the most marks has them."""
 
@@ -77,6 +81,16 @@ class CurveLayout:
         for place, curve in zip(*linear_sum_assignment(gaps.min(axis=-1)), strict=True):
             arranged[place] = drawn[curve][:: -1 if gaps[place, curve].argmin() else 1]
         return arranged
+
+    def conformed(self, example: Example) -> Example:
+        """With curves that have the reference's order, direction and numbers of points. It is kept if they do."""
+        own, first = self.arranged(Annotation.of(example)), self.arranged(self.reference)
+        if not all(map(len, own + first)):
+            return example
+        pairs = zip(own, first, strict=True)
+        curves = [a if len(a) == len(b) else interpolated(shares_along(b), shares_along(a), a) for a, b in pairs]
+        is_same = len(curves) == len(example.curves) and all(map(np.array_equal, curves, example.curves))
+        return example if is_same else replace(example, curves=tuple(curves))
 
 
 class Semilandmarks:

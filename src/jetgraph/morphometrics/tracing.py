@@ -50,7 +50,7 @@ class CurveTracer:
     def __init__(self, examples: Sequence[Example]) -> None:
         examples = accepted_examples(examples)
         self._layout = layout = CurveLayout(examples)
-        self.examples = tuple(map(self._conformed, examples))
+        self.examples = tuple(map(layout.conformed, examples))
         fine = diagonal(layout.reference.points) / SAMPLES
         self._step = max(fine, FINEST)
         self._reaches = [max(2, round(reach * fine / self._step)) for reach in REACHES]
@@ -95,14 +95,6 @@ class CurveTracer:
             moves[[0, -1]] *= self._layout.ends[index, :, None] < 0
             curves.append(curve + moves)
         return replace(match, curves=tuple(curves))
-
-    def _conformed(self, example: Example) -> Example:
-        own, first = self._layout.arranged(Annotation.of(example)), self._layout.arranged(self._layout.reference)
-        if not all(map(len, own + first)):
-            return example
-        pairs = zip(own, first, strict=True)
-        curves = [a if len(a) == len(b) else interpolated(shares_along(b), shares_along(a), a) for a, b in pairs]
-        return replace(example, curves=tuple(curves))
 
     def _all_points(self, specimen: Annotation) -> tuple[np.ndarray, list[np.ndarray]]:
         lines = list(map(evenly, self._layout.arranged(specimen), self._counts))

@@ -17,6 +17,8 @@ from .. import __version__
 from ..errors import InputError
 from ..example import Example, lie_outside, precedence
 from ..model import Model
+from ..morphometrics.curves import CurveLayout, have_curves
+from ..morphometrics.tracing import CurveTracer
 from ..pictures import load_pixels
 from ..pictures.planes import chosen_plane
 from ..warp import Warp
@@ -62,9 +64,18 @@ class ExampleSet:
         basis = [__version__, search, chosen_plane(), examples]
         return cls(members, hashlib.sha256(json.dumps(basis, default=as_json).encode()).hexdigest()[:16])
 
+    @property
+    def curves(self) -> int:
+        return max((len(marks.curves) for _, marks in self.members), default=0)
+
+    @property
+    def examples(self) -> list[Example]:
+        examples = sorted((_example(one.path, marks) for one, marks in self.members), key=precedence)
+        return list(map(CurveLayout(examples).conformed, examples)) if have_curves(examples) else examples
+
     def model(self, older: Model | None) -> tuple[Model | None, list[str]]:
         """The model of those members that can be examples, and why the others cannot."""
-        examples = sorted((_example(one.path, marks) for one, marks in self.members), key=precedence)
+        examples = self.examples
         try:
             return Model(examples, reuse=older), []
         except InputError:
@@ -95,7 +106,9 @@ def _fault(example: Example, older: Model | None) -> str | None:
     return None
 
 
-def make_guess(model: Model, digest: str, specimen: Specimen, search: Mapping[str, Any]) -> Guess:
+def make_guess(
+    model: Model, tracer: CurveTracer | None, digest: str, specimen: Specimen, search: Mapping[str, Any]
+) -> Guess:
     """Where the search fails, two or three points that a person set show the model where the object is."""
     pixels, marks, leader = load_pixels(specimen.path), specimen.marks, model.examples[0].landmarks
     match = model.match(pixels, **search)
@@ -106,6 +119,8 @@ def make_guess(model: Model, digest: str, specimen: Specimen, search: Mapping[st
             starts = (_pose(leader[shared], marks.points[shared], flip) for flip in flips)
             guided = max((model.refine(pixels, start) for start in starts), key=lambda match: match.score)
             match = min(match, guided, key=lambda match: _miss(match.landmarks, marks))
+    if tracer and match.found:
+        match = tracer.trace(pixels, match)
     points, *curves = (points.round(3) for points in (match.landmarks, *match.curves))
     *confidence, reliability = np.minimum(np.append(match.confidence, match.reliability), SUREST).round(5).tolist()
     return Guess(points, np.array(confidence), tuple(curves), bool(match.found), reliability, digest, specimen.stamp)

@@ -30,7 +30,8 @@ class Edit:
     points: np.ndarray = field(compare=False)
     manual: np.ndarray = field(compare=False)
     curves: tuple[np.ndarray, ...] = field(compare=False)
-    """As they were shown when the picture was accepted."""
+    """As a person drew or corrected them, or as they were shown when the picture was accepted."""
+    manual_curves: bool
     accepted: bool
     ruler: RulerMarks | None
 
@@ -47,6 +48,7 @@ class Edit:
                 points_from_json(value["points"], len(names)),
                 manual.reshape(len(names)),
                 tuple(map(points_from_json, value["curves"])),
+                bool(value["manual_curves"]),
                 bool(value["accepted"]),
                 RulerMarks.from_json(value.get("ruler")),
             )

@@ -10,9 +10,18 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import check_outputs, name_from
-from ..formats import Annotation, choose_format, describe_left_out, landmark_files, write_annotations
+from ..formats import (
+    Annotation,
+    choose_format,
+    describe_left_out,
+    landmark_files,
+    sliders_file,
+    write_annotations,
+    write_sliders,
+)
 from ..formats.annotation import numbered
 from ..formats.writing import HOLD_CURVES, HOLD_SCALE
+from ..morphometrics.curves import Semilandmarks, have_curves
 from ..pictures.folders import SUFFIXES, natural_key
 from ..provenance import Provenance
 from .folder import check_inside
@@ -46,7 +55,7 @@ def path_in_folder(study: Study, name: str, format: str) -> Path:
     if not PLAIN_NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name the export; give a plain file name, with no folder.")
     path = study.folder / (name if name.lower().endswith(suffix) else name + suffix)
-    for file in landmark_files(path, [one.path for one in study.specimens], format).values():
+    for file in sliders_file(path), *landmark_files(path, [one.path for one in study.specimens], format).values():
         check_inside(file, study.folder)
     return path
 
@@ -58,6 +67,7 @@ def export(
     *,
     accepted_only: bool = False,
     units_per_pixel: float | None = None,
+    semilandmarks: Sequence[int] | None = None,
     unrotated: bool = False,
     force: bool = False,
     inputs: Sequence[Path] = (),
@@ -71,7 +81,7 @@ def export(
             raise InputError("Some pictures are still being placed; export again when they are.")
         if study.unread():
             raise InputError("The ruler is still being read in some pictures; export again when it is.")
-        rulers = study.rulers
+        rulers, bunch = study.rulers, study.bunch
         names, pictures = study.names, [one.path for one in (*study.specimens, *study.unlisted)]
         wanted = [one for one in study.specimens if one.is_accepted or not accepted_only]
     chosen = [one for one in wanted if one.size and (one.marks or not one.problem)]
@@ -85,16 +95,29 @@ def export(
     has_scale, is_mixed = is_measured or not unscaled, is_measured and unscaled and format in HOLD_SCALE
     annotations = [_annotation(one, names, s if has_scale else None) for one, s in zip(chosen, scales, strict=True)]
     files = set(landmark_files(path, [annotation.path for annotation in annotations], format).values())
+    spaced, sliders = None, sliders_file(path)
+    if semilandmarks is not None:
+        if not have_curves(examples := bunch.examples):
+            raise InputError("Semilandmarks need curves; draw one in the review, and accept its picture.")
+        spaced = Semilandmarks(examples, semilandmarks)
+        annotations, files = list(map(spaced.add, annotations)), {*files, sliders}
     check_outputs(files, [*inputs, study.store.path, *pictures], force=True)
     if path.suffix.lower() in SUFFIXES:
         raise InputError(f"{path}: that is a picture's name; choose another for the landmarks.")
-    if not force and any(file.exists() for file in files):
-        raise Exists(f"{path}: it exists; choose another name, or replace it (--force on the command line).")
+    for file in (file for file in files if not force and file.exists()):
+        raise Exists(f"{file}: it exists; choose another name, or replace it (--force on the command line).")
     left_out = write_annotations(path, annotations, format, unrotated=unrotated, force=True)
+    if spaced:
+        write_sliders(sliders, spaced.sliders)
+    lacking = sum(
+        one.is_accepted and len(one.marks.curves) < bunch.curves for one in chosen if one.marks and one.marks.known
+    )
     accepted = sum(one.is_accepted for one in chosen)
     absent = sum(not one.is_accepted and not (one.guess and one.guess.found) for one in chosen)
     remarks = {
         f"Wrote {path}.": True,
+        f"Wrote the semilandmarks' neighbours to {sliders}.": spaced,
+        f"Accepted without one of the curves: {lacking}. Reopen them to have it placed.": lacking,
         f"Pictures: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
         f"Unreadable, and left out: {len(wanted) - len(chosen)}.": len(chosen) < len(wanted),
         f"Not found, and written with missing points: {absent}.": absent and not left_out,

@@ -57,7 +57,7 @@ def import_annotations(
         file = annotation.path.resolve()
         name = by_file.get(file) or name_from(folder, file)
         one = inspect(folder, name, stored.get(name, ()))[0]
-        if one.marks and not one.marks.imported and one.marks.settled.any():
+        if one.marks and not one.marks.imported and (one.marks.settled.any() or one.marks.provenance.manual_curves):
             return None
         return _converted(one, annotation, order, path, file in by_file)
 

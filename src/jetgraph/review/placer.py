@@ -11,6 +11,8 @@ import numpy as np
 from ..batch import Outcome, attempt
 from ..example import Example
 from ..model import Model
+from ..morphometrics.curves import have_curves
+from ..morphometrics.tracing import CurveTracer
 from ..runtime.parallel import imap
 from .bunch import ExampleSet, make_guess
 from .marks import Guess, Specimen
@@ -27,6 +29,7 @@ class Placer:
         self._study = study
         self._digest = ""
         self._model: Model | None = None
+        self._tracer: CurveTracer | None = None
         self._faults: list[str] = []
 
     def place_waiting(self) -> Iterator[int]:
@@ -35,7 +38,7 @@ class Placer:
         if not study.waiting() or (model := self._model_of(bunch := study.bunch)) is None:
             return
         saved = time.monotonic()
-        guesser = partial(make_guess, model, bunch.digest, search=study.search)
+        guesser = partial(make_guess, model, self._tracer, bunch.digest, search=study.search)
         for index, specimen, outcome in imap(partial(_attempt, guesser), self._queue(bunch)):
             if outcome.value:
                 study.record_guess(index, outcome.value, specimen.marks)
@@ -76,7 +79,10 @@ class Placer:
         if bunch.digest != self._digest:
             built = attempt(lambda _: bunch.model(self._model), self._study.folder)
             self._model, self._faults = built.value or (None, [built.error or ""])
-            self._digest = bunch.digest
+            self._digest, self._tracer = bunch.digest, None
+            if self._model and have_curves(examples := self._model.examples):
+                traced = attempt(lambda _: CurveTracer(examples), self._study.folder)
+                self._tracer, self._faults = traced.value, [*self._faults, *filter(None, [traced.error])]
         self._study.record_faults(bunch, self._faults, self._model is not None)
         return self._model
 

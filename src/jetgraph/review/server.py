@@ -154,6 +154,7 @@ def _study_routes(study: Study, exporting: dict[str, Any]) -> Blueprint:
             name, format, scale = str(asked["name"]), str(asked["format"]), asked.get("units_per_pixel")
             choices: dict[str, Any] = {key: bool(asked.get(key)) for key in ("accepted_only", "force")}
             choices |= {} if scale is None else {"units_per_pixel": float(scale)}
+            choices |= {"semilandmarks": list(map(int, counts))} if (counts := asked.get("semilandmarks")) else {}
         except (KeyError, TypeError, ValueError, OverflowError):
             abort(400)
         return _reply({"remarks": export(study, path_in_folder(study, name, format), format, **exporting | choices)})

@@ -76,6 +76,7 @@ class Study:
                 "names": self.names,
                 "bunch": self.bunch.digest,
                 "examples": len(self.bunch.members),
+                "curves": self.bunch.curves,
                 "waiting": len(self.waiting()),
                 "faults": self.faults,
                 "outliers": self.outliers,
@@ -225,15 +226,14 @@ class Study:
         if outside[edit.manual].any():
             raise InputError(f"{one.name}: a point lies outside the picture; move it inside, or mark it as missing.")
         before = one.marks or blank_marks(one, len(edit.names))
-        is_drawn = before.provenance.manual_curves
         marks = replace(
             before,
             # Nobody can have checked a guess beyond the picture's edge, so it is accepted as missing.
             points=np.where(((edit.manual | edit.accepted) & ~outside)[:, None], edit.points, np.nan),
-            provenance=Provenance(edit.manual, edit.accepted, manual_curves=is_drawn),
+            provenance=Provenance(edit.manual, edit.accepted, manual_curves=edit.manual_curves),
             imported=False,
             ruler=edit.ruler,
-            curves=before.curves if is_drawn else edit.curves if edit.accepted else (),
+            curves=edit.curves if edit.manual_curves or edit.accepted else (),
         )
         return replace(one, marks=marks)
 

@@ -90,12 +90,13 @@ def command(
         describe_left_out,
         landmark_files,
         read_examples,
+        sliders_file,
         write_annotations,
         write_sliders,
     )
     from ...formats.writing import HOLD_SEVERAL
     from ...model import Model
-    from ...morphometrics.curves import Semilandmarks
+    from ...morphometrics.curves import Semilandmarks, have_curves
     from ...morphometrics.tracing import CurveTracer
     from ..placing import Placed, Placing
 
@@ -123,10 +124,10 @@ def command(
     units = _units(targets, own, units_per_pixel, scales, ruler is not None)
     spaced = None if semilandmarks is None else Semilandmarks(ordered, options.parse_counts(semilandmarks))
     inputs = [*annotation_files(annotations), *options.example_files(specimens), *filter(None, [scales])]
-    sliders = output.with_name(f"{output.stem}.sliders.csv")
+    sliders = sliders_file(output)
     run.prepare(inputs, [*dict.fromkeys(landmark_files(output, targets, format).values()), *[sliders] * bool(spaced)])
     rule = None if ruler is None else _ruler(ruler, examples[0], units_per_pixel)
-    tracer = CurveTracer(ordered) if any(len(curve) > 1 for one in examples for curve in one.curves) else None
+    tracer = CurveTracer(ordered) if have_curves(examples) else None
     model = Model(tracer.examples if tracer else ordered, **by_method)
     if check:
         print_check(examples, search | by_method, run.as_json)

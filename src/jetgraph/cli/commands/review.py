@@ -36,6 +36,7 @@ def command(
     format: Format = None,
     accepted_only: Annotated[bool, typer.Option("--accepted-only", help="Export only the accepted pictures.")] = False,
     units_per_pixel: Units = None,
+    semilandmarks: options.Semilandmarks = None,
     force: options.Force = False,
     scale: options.Scale = None,
     angle: options.Angle = None,
@@ -54,14 +55,15 @@ def command(
         format = choose_format(export, format)
         if not (annotations or store.exists()):
             raise InputError(f"{store}: there is no such review; run the command without --export first.")
-    elif format or accepted_only or force:
-        raise InputError("--format, --accepted-only and --force belong to --export; the page has its own choices.")
+    elif format or accepted_only or semilandmarks or force:
+        raise InputError("--format, --accepted-only, --semilandmarks and --force belong to --export; add it.")
     else:
         for module in ("flask", "waitress"):
             import_extra(module, "review", "jetgraph review")
     names = _pictures_in(folder)
     inputs = annotation_files(annotations) if annotations else []
-    exporting = {"inputs": inputs, "unrotated": unrotated, "units_per_pixel": units_per_pixel}
+    exporting: dict[str, Any] = {"inputs": inputs, "unrotated": unrotated, "units_per_pixel": units_per_pixel}
+    exporting["semilandmarks"] = None if semilandmarks is None else options.parse_counts(semilandmarks)
     with closing(ReviewFile(store)) as opened:
         if annotations:
             _note_import(import_annotations(opened, folder.resolve(), names, annotations, pictures, unrotated))

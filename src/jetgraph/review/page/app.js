@@ -22,7 +22,7 @@ import {
   standing,
   upcoming,
 } from "./place.js";
-import { events, isAccepted, isPlaced, keepInStep, link, names, study } from "./study.js";
+import { events, isAccepted, isPlaced, keepInStep, link, marksOf, names, study } from "./study.js";
 
 const part = (id) => document.getElementById(id);
 
@@ -34,6 +34,7 @@ function hint(openCount) {
   if (place.isAdvancing) return "Accepted. The next picture comes up as soon as it has its points.";
   if (place.tool) return place.tool.hint();
   if (!place.showsPoints) return "The points are hidden. Press H to show them.";
+  if (place.curve !== null) return "Drag the curve to bend it, or press Delete to remove it from this picture.";
   if (list.contains(document.activeElement))
     return isDefining()
       ? "Type a name if you like, then click the next landmark. Enter ends the name."
@@ -50,6 +51,8 @@ function hint(openCount) {
     return `The shape is unlike the others: look at “${names()[oddLandmark(place.picture)]}”. Are two points exchanged?`;
   if (study.waiting && !isPlaced(place.picture) && !isAccepted(place.picture))
     return "Placing again from the new example. Points that you drag stay.";
+  if (isAccepted(place.picture) && marksOf(place.picture).curves.length < study.curves)
+    return "A curve is missing here. Press C to draw it, or U and Shift+C to have the curves placed.";
   if (isAccepted(place.picture))
     return openCount ? "Accepted. You can still drag its points." : "Every picture is accepted. Press E to export.";
   if (guess && !guess.found)
@@ -78,7 +81,7 @@ function paintHeader(accepted, unreadable, openCount) {
 
 /** Not left to the next repaint: the page must never say "Saved" of an edit that is not on the disk. */
 function paintSaved() {
-  const isBusy = link.pending.length > 0 || place.dragged || place.isTyping;
+  const isBusy = link.pending.length > 0 || place.dragged || place.bent || place.isTyping;
   if (link.failure) write(part("saved"), link.pending.length ? "Not saved" : "Saved; not connected", "poor");
   else write(part("saved"), isBusy ? "Saving…" : "Saved", isBusy ? "doubtful" : "yours");
   const lost = link.failure && `${link.pending.length ? "Your last edit is not saved. " : ""}${link.failure}`;

@@ -1,11 +1,11 @@
 // The example, and the selected point close up in the example and in this picture, turned and scaled alike.
 
-import { centredOn, drawNote, drawPoints, extent, framing, nearest, onCanvas, pointerOn, wholeOf } from "./drawing.js";
+import { centredOn, drawCurves, drawNote, drawPoints, extent, framing, nearest, onCanvas, pointerOn, wholeOf } from "./drawing.js";
 import { canEdit, exampleFor, onPicture } from "./editing.js";
 import { cleared, drawPicture } from "./pixels.js";
 import { current, currentPoints, onRepaint, place, repaint } from "./place.js";
 import { drop, reveal, wheelFactor } from "./stage.js";
-import { isAccepted, pointsOf, study } from "./study.js";
+import { curvesOf, isAccepted, pointsOf, study } from "./study.js";
 
 const [overview, theirs, ours, title] = ["example", "example-closeup", "closeup", "example-name"].map((id) =>
   document.getElementById(id),
@@ -59,6 +59,7 @@ function drawOverview(example, points) {
   const { centre, zoom } = framing(overview, extent(points) ?? wholeOf(example), 0.08);
   shownExample = { points, matrix: centredOn(overview, centre, zoom) };
   drawPicture(context, example, shownExample.matrix);
+  drawCurves(context, curvesOf(example.id), shownExample.matrix);
   drawPoints(
     context,
     points.map((point) => ({ ...point, manual: false })),

@@ -1,5 +1,6 @@
 // Every command once, with its keys: for the keyboard, the buttons and the help.
 
+import { releaseCurves, removeCurve, startCurve } from "./curves.js";
 import {
   accept,
   canAccept,
@@ -27,7 +28,7 @@ const NUDGE = 2;
 let hold = Symbol();
 
 const selected = () => currentPoints()[place.landmark];
-const hasPoint = () => canEdit() && !place.tool && Boolean(selected());
+const hasPoint = () => canEdit() && !place.tool && place.curve === null && Boolean(selected());
 const help = document.getElementById("help");
 
 function stepPicture(step) {
@@ -43,7 +44,7 @@ function nudge(event) {
 }
 
 const toggle = (key) => () => (place[key] = !place[key]);
-const putAway = () => Object.assign(place, { tool: null, isAdding: false });
+const putAway = () => Object.assign(place, { tool: null, curve: null, isAdding: false });
 const tool = (name, start) => ({
   can: canEdit,
   isOn: () => place.tool?.name === name,
@@ -52,7 +53,10 @@ const tool = (name, start) => ({
 const framed = (mode) => ({ run: () => frame(mode), isOn: () => view.mode === mode });
 
 // `keys` are matched with the event and `shown` to the user. `repeats` lets a key be held down.
+// Of the commands that share a key, the first that can be run is.
 const COMMANDS = {
+  finish: { keys: ["Enter"], can: () => Boolean(place.tool?.finish), run: () => place.tool.finish() },
+  back: { keys: ["Backspace", "Ctrl+Z"], can: () => Boolean(place.tool?.back), run: () => place.tool.back() },
   accept: { keys: ["Enter"], help: "Accept the picture and go to the worst one left", can: canAccept, run: accept },
   reopen: {
     keys: ["U"],
@@ -114,6 +118,20 @@ const COMMANDS = {
     can: () => hasPoint() && (isDefining() || names().length > 1),
     run: askToRemove,
   },
+  curve: { keys: ["C"], help: "Draw a curve", ...tool("curve", startCurve), can: () => canEdit() && names().length > 0 },
+  uncurve: {
+    keys: ["Delete", "Backspace"],
+    shown: "Click, Delete",
+    help: "Remove a curve from this picture",
+    can: () => canEdit() && place.curve !== null,
+    run: removeCurve,
+  },
+  releaseCurves: {
+    keys: ["Shift+C"],
+    help: "Release your curves, for the model to place",
+    can: () => canEdit() && marksOf(place.picture).manual_curves && !isAccepted(place.picture),
+    run: releaseCurves,
+  },
   ruler: { keys: ["S"], help: "Set the scale from a ruler", ...tool("ruler", startRuler) },
   unscale: {
     keys: ["Shift+S"],
@@ -165,7 +183,7 @@ function chord(event) {
 }
 
 function perform(command, event) {
-  if (place.picture === null || place.dragged || command.can?.() === false) return;
+  if (place.picture === null || place.dragged || place.bent || command.can?.() === false) return;
   command.run(event);
   repaint();
 }
@@ -173,7 +191,8 @@ function perform(command, event) {
 document.addEventListener("keyup", () => (hold = Symbol()));
 document.addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]")) return;
-  const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(chord(event)));
+  const meant = Object.values(COMMANDS).filter(({ keys }) => keys.includes(chord(event)));
+  const command = meant.find(({ can }) => place.picture !== null && can?.() !== false) ?? meant.at(-1);
   const isForControl = event.target.closest("input") || (event.key === "Enter" && event.target.closest("button"));
   const undoesClick = command === COMMANDS.undo && event.target.closest("#landmarks") && !place.isTyping;
   if (!command || (isForControl && !undoesClick)) return;
@@ -196,7 +215,7 @@ for (const button of document.querySelectorAll("[data-command]")) {
   });
 }
 
-for (const { keys, shown, help: text } of Object.values(COMMANDS)) {
+for (const { keys, shown, help: text } of Object.values(COMMANDS).filter((command) => command.help)) {
   help.querySelector("dl").append(element("dt", {}, element("kbd", {}, shown ?? keys[0])), element("dd", {}, text));
 }
 for (const button of document.querySelectorAll("[data-close]"))

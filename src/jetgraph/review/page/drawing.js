@@ -47,12 +47,12 @@ export function nearest(points, matrix, [x, y], reach) {
   return least <= reach ? distances.indexOf(least) : -1;
 }
 
-export function drawCurves(context, curves, matrix) {
-  context.beginPath();
-  for (const curve of curves) {
+export function drawCurves(context, curves, matrix, selected) {
+  curves.forEach((curve, number) => {
+    context.beginPath();
     curve.forEach((at, n) => at && context[curve[n - 1] ? "lineTo" : "moveTo"](...onCanvas(matrix, at)));
-  }
-  outline(context, "#fff", 1);
+    outline(context, number === selected ? styles.getPropertyValue("--yours") : "#fff", number === selected ? 2 : 1);
+  });
 }
 
 export function drawRuler(context, { box, ticks, length }, matrix) {

@@ -2,8 +2,9 @@
 
 import { current, currentPoints, oddLandmark, open, place, select, skipped, upcoming } from "./place.js";
 import { notify } from "./elements.js";
+import { following } from "./lines.js";
 import { hasArrived } from "./pixels.js";
-import { curvesOf, edit, events, isAccepted, isPlaced, isReshaping, link, names, pointsOf, study, travel } from "./study.js";
+import { curvesOf, edit, events, isAccepted, isPlaced, isReshaping, link, marksOf, names, pointsOf, study, travel } from "./study.js";
 
 let warnedOf = null;
 // The picture and landmark that accepting led to, until the user acts or the picture's fresh guess is there.
@@ -36,7 +37,9 @@ export function onPicture(at) {
 /** Set the selected point, or with null mark it as missing. */
 export function setPoint(at, gesture) {
   change((marks) => {
+    const before = pointsOf(place.picture).map((point) => point.at);
     marks.points[place.landmark] = at && onPicture(at);
+    marks.curves = following(marks.curves, before, before.with(place.landmark, marks.points[place.landmark]));
     marks.manual[place.landmark] = true;
   }, gesture);
 }
@@ -96,6 +99,7 @@ export function accept() {
   warnedOf = null;
   notify("");
   const shown = { points: pointsOf(place.picture).map(({ at }) => at), curves: curvesOf(place.picture) };
+  if (!shown.points.some(Boolean) && !marksOf(place.picture).manual_curves) shown.curves = [];
   change((marks) => Object.assign(marks, shown, { accepted: true }));
   place.isAdvancing = true;
   advance();
@@ -103,7 +107,7 @@ export function accept() {
 
 /** Nothing waits for the new example: the worst picture so far opens at once, and is the first to be placed again. */
 function advance() {
-  if (!place.isAdvancing || place.dragged) return;
+  if (!place.isAdvancing || place.dragged || place.bent) return;
   const isBusy = link.pending.length || study.waiting;
   const next = upcoming().find((id) => study.pictures[id].guess || !isBusy);
   if (next === undefined && isBusy && upcoming().length) return;
@@ -133,6 +137,7 @@ export function reopen() {
 export function revisit(isBack) {
   const { picture, landmark } = travel(isBack);
   open(picture);
+  place.curve = null;
   select(landmark);
 }
 

@@ -7,13 +7,14 @@ import { errorOf, events, link, post, study } from "./study.js";
 const dialog = document.getElementById("export");
 const form = dialog.querySelector("form");
 const output = form.querySelector("output");
-const { format, file, scale, acceptedOnly, write: button } = form.elements;
+const { format, file, scale, semilandmarks, acceptedOnly, write: button } = form.elements;
 const close = form.querySelector("[data-close]");
 let mayReplace = false;
 let isDue = false;
 
 export function openExport() {
   reset();
+  document.getElementById("spacing").hidden = semilandmarks.disabled = !study.curves;
   dialog.showModal();
 }
 
@@ -48,6 +49,7 @@ async function exportWhenReady() {
     format: format.value,
     accepted_only: acceptedOnly.checked,
     units_per_pixel: scale.value === "" ? null : scale.valueAsNumber,
+    semilandmarks: study.curves ? semilandmarks.value.match(/\d+/g) : null,
     force: mayReplace,
   }).catch(() => Response.error());
   reset();

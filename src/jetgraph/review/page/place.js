@@ -8,7 +8,9 @@ export const place = {
   picture: null,
   landmark: 0,
   dragged: null, // where the selected point is while it is being dragged
-  // What the mouse does in place of moving points, if anything: { name, hint, draw, click, drag, drop, finish }.
+  curve: null, // the selected one, which then stands in for the landmark
+  bent: null, // the curves while one is being dragged
+  // What the mouse does in place of moving points, if anything: { name, hint, draw, click, drag, drop, back, finish }.
   tool: null,
   isAdding: false,
   isTyping: false,
@@ -48,7 +50,8 @@ export function currentPoints() {
 }
 
 export function open(id) {
-  if (id !== place.picture) Object.assign(place, { picture: id, dragged: null, tool: null, isAdding: false });
+  if (id !== place.picture)
+    Object.assign(place, { picture: id, dragged: null, bent: null, curve: null, tool: null, isAdding: false });
   place.isAdvancing = false;
   focusOn(id);
   repaint();
@@ -118,6 +121,7 @@ export function standing({ id, problem, guess }) {
   const missing = isAccepted(id) ? marksOf(id).points.filter((at) => !at).length : 0;
   if (problem) return ["unreadable", "poor"];
   if (oddLandmark(id) !== undefined) return [`${isAccepted(id) ? "✓ " : ""}odd shape`, "doubtful"];
+  if (isAccepted(id) && !missing && marksOf(id).curves.length < study.curves) return ["✓ lacks a curve", "doubtful"];
   if (isAccepted(id)) return [missing ? `✓ ${missing} missing` : "✓ accepted", "yours"];
   if (!guess) return [study.waiting ? "waiting" : "", "plain"];
   if (!guess.found) return ["not found", "poor"];

@@ -1,5 +1,6 @@
 // The large view: zooming, panning and dragging points.
 
+import { curveAt } from "./curves.js";
 import {
   centredOn,
   drawCurves,
@@ -62,6 +63,7 @@ export function zoomBy(factor, spot = [canvas.clientWidth / 2, canvas.clientHeig
 /** Select a landmark, and bring it into sight. */
 export function reveal(landmark) {
   select(landmark);
+  place.curve = null;
   const at = currentPoints()[place.landmark]?.at;
   if (view.mode === "point") return frame("point");
   if (at && !isInSight(at)) Object.assign(view, { centre: at, mode: "free" });
@@ -83,7 +85,7 @@ function keepFramed(picture, points) {
   if (view.mode === "free" || (isFramed && !isNewGuess) || press) return;
   view.bunch = picture.guess?.bunch;
   const whole = framing(canvas, wholeOf(picture), 0.01);
-  const box = hasObject && extent(points);
+  const box = hasObject && extent([...points, ...curvesOf(picture.id).flatMap((curve) => curve.map((at) => ({ at })))]);
   const around = box ? framing(canvas, box, OBJECT_MARGIN) : whole;
   const object = around.zoom > whole.zoom || points.some(({ at }) => box && at && !isOnPicture(at)) ? around : whole;
   const at = points[place.landmark]?.at;
@@ -102,21 +104,20 @@ onRepaint(() => {
   if (!place.showsPoints) return;
   const { ruler } = marksOf(picture.id);
   if (ruler && place.tool?.name !== "ruler") drawRuler(context, ruler, matrix());
-  drawCurves(context, curvesOf(picture.id), matrix());
+  drawCurves(context, place.bent ?? curvesOf(picture.id), matrix(), place.curve);
   drawPoints(
     context,
     points,
     matrix(),
-    place.landmark,
+    place.tool || place.curve !== null ? -1 : place.landmark,
     points.length > 30 ? 4.5 : 6.5,
     place.showsLabels ? names() : [],
   );
 });
 
-function pointAt(spot, reach = REACH) {
-  const canTake = place.showsPoints && !place.isAdding && !place.tool && canEdit();
-  return canTake ? nearest(currentPoints(), matrix(), spot, reach) : -1;
-}
+const canTake = () => place.showsPoints && !place.isAdding && !place.tool && canEdit();
+const pointAt = (spot, reach = REACH) => (canTake() ? nearest(currentPoints(), matrix(), spot, reach) : -1);
+const curveUnder = (spot) => (canTake() && pointAt(spot) < 0 ? curveAt(inPicture(spot)) : null);
 
 /** What a click beside the points does: "place" the selected one, "add" a landmark, or nothing. */
 export function clickAction() {
@@ -127,6 +128,7 @@ export function clickAction() {
 
 function click(at) {
   const action = isOnPicture(at) && clickAction();
+  if (action) place.curve = null;
   if (action === "add") {
     addLandmark(at);
     startRenaming();
@@ -147,7 +149,8 @@ canvas.addEventListener("pointerdown", (event) => {
   if (landmark >= 0) select(landmark);
   const start = landmark >= 0 ? currentPoints()[landmark].at : view.centre;
   press = { spot, start, grip: inPicture(spot), picture: place.picture, holdsPoint: landmark >= 0, hasMoved: false };
-  if (event.button === 0 && place.tool?.drag) press.dragger = place.tool;
+  if (event.button === 0) press.dragger = place.tool?.drag ? place.tool : curveUnder(spot);
+  place.curve = press.dragger?.curve ?? null;
   canvas.setPointerCapture(event.pointerId);
 });
 
@@ -155,7 +158,7 @@ canvas.addEventListener("pointermove", (event) => {
   if (place.picture === null || !event.isPrimary) return;
   const spot = pointerOn(canvas, event);
   if (press?.picture !== place.picture) {
-    canvas.style.cursor = pointAt(spot) >= 0 ? "pointer" : place.tool || clickAction() ? "crosshair" : "grab";
+    canvas.style.cursor = pointAt(spot) >= 0 || curveUnder(spot) ? "pointer" : place.tool || clickAction() ? "crosshair" : "grab";
     return;
   }
   press.hasMoved ||= Math.hypot(spot[0] - press.spot[0], spot[1] - press.spot[1]) > SLACK;
@@ -176,7 +179,7 @@ canvas.addEventListener("pointerup", (event) => {
   if (place.dragged) return drop();
   if (press?.picture !== place.picture || event.button !== 0) return;
   if (press.hasMoved) return press.dragger?.drop();
-  if (place.tool) place.tool.click(press.grip);
+  if (place.tool) place.tool.click(press.grip, nearest(currentPoints(), matrix(), press.spot, REACH));
   else if (!press.holdsPoint || (isDefining() && pointAt(press.spot, ON_POINT) < 0)) click(press.grip);
   else offerName();
 });
@@ -193,7 +196,7 @@ export function drop() {
 }
 
 canvas.addEventListener("lostpointercapture", () => {
-  press = place.dragged = null;
+  press = place.dragged = place.bent = null;
   canvas.style.cursor = "";
   repaint();
 });

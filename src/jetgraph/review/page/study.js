@@ -1,5 +1,7 @@
 // The study as the server has saved it, the edits that are on their way there, and their history.
 
+import { following } from "./lines.js";
+
 // Milliseconds between two questions to the server: while it places the picture in view, any picture, or none.
 const URGENT_PAUSE = 60;
 const BUSY_PAUSE = 300;
@@ -15,6 +17,7 @@ export const study = {
   pictures: [],
   bunch: "",
   examples: 0,
+  curves: 0,
   waiting: 0,
   faults: [],
   outliers: {},
@@ -47,6 +50,7 @@ export function marksOf(id) {
     points: names().map((_, n) => marks?.points[n] ?? null),
     manual: names().map((_, n) => marks?.manual[n] ?? false),
     curves: marks?.curves ?? [],
+    manual_curves: Boolean(marks?.manual_curves),
     accepted: Boolean(marks?.accepted),
     ruler: marks?.ruler ?? null,
   };
@@ -68,8 +72,11 @@ export function pointsOf(id) {
 }
 
 export function curvesOf(id) {
-  const { curves } = marksOf(id);
-  return curves.length ? curves : (study.pictures[id].guess?.curves ?? []);
+  const { curves, manual_curves, accepted } = marksOf(id);
+  const { guess } = study.pictures[id];
+  if (manual_curves || accepted || !guess) return curves;
+  const shown = pointsOf(id).map(({ at }) => at);
+  return following(guess.curves, guess.points, shown);
 }
 
 /** Change a picture's marks. `alter` gets a copy of them to write to. Edits of one `gesture` are undone together. */
