@@ -35,7 +35,7 @@ class Showing:
 def find() -> Showing:
     left, right, _ = data.stereo_motorcycle()
     example = Example(left, box=(110, 130, 580, 310))
-    match = Model(example).match(Alteration((345, 262), scale=0.95, angle=9)(right))
+    match = Model(example).match(Alteration((345, 262), scale=0.95, angle=9)(right), alike=True)
     pose = f"{match.scale:.2f} at {match.angle:.0f}°" if match.found else "not found"
     return Showing(example, match, f"A motorcycle from a second camera, scaled by 0.95 and turned by 9°: {pose}.")
 
@@ -43,7 +43,7 @@ def find() -> Showing:
 def find_all() -> Showing:
     coins = data.coins()
     example = Example(coins, box=(185, 166, 56, 56))
-    matches = Model(example).find_all(coins, angle=(-5, 5))  # a coin fits at any angle
+    matches = Model(example).find_all(coins, angle=(-5, 5), alike=True)  # a coin fits at any angle
     return Showing(example, matches, f"One coin as the example: {len(matches)} of 24 different coins are found.")
 
 
