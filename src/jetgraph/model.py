@@ -22,7 +22,7 @@ from .warp import Warp, similarity_matrix
 if TYPE_CHECKING:
     from .papers.diffusion import DiffusionSettings
     from .papers.diffusion.finder import DiffusionFinder
-    from .regions import PartsModel
+    from .parts import PartsModel
     from .tracking import Frames
 
 METHODS = ("elastic", "diffusion")
@@ -228,7 +228,7 @@ class Model:
     @cached_property
     def parts_model(self) -> "PartsModel":
         """What labels a picture, given a match. It is prepared when first needed."""
-        from .regions import PartsModel
+        from .parts import PartsModel
 
         return PartsModel(self.examples)
 

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 import jetgraph as jg
 from benchmarks.part_sets import labelled_pictures, mean_iou
-from jetgraph.regions import METHODS, PartsModel
+from jetgraph.parts import METHODS, PartsModel
 from jetgraph.regions.numbering import shared_numbering
 from jetgraph.regions.region_graph import match_regions
 from jetgraph.regions.watershed import grid_edges

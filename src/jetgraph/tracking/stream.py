@@ -15,7 +15,7 @@ from .frames import Frame, Frames, read_frames
 from .group import Group
 
 if TYPE_CHECKING:
-    from ..regions import PartsModel
+    from ..parts import PartsModel
 
 METHODS = ("elastic", "wavelet-network")
 
@@ -78,7 +78,7 @@ def _finished(match: Match, model: Finder, frame: Frame, number: int | None = No
 
 
 def _labeller(model: Finder, method: str, labelling: str) -> "PartsModel":
-    from ..regions.parts_model import PartsModel, check_options
+    from ..parts import PartsModel, check_options
 
     check_options(labelling)
     return model.parts_model if method == "elastic" else PartsModel(model.examples[:1])

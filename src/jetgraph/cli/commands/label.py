@@ -54,7 +54,7 @@ def command(
     """Label the example's parts in other pictures, and measure their areas."""
     from ...formats import csv_writer
     from ...model import Model
-    from ...regions import check_options
+    from ...parts import check_options
     from ...results import UNLABELLED
 
     check_options(method, solver, rough, unlabelled_cost)

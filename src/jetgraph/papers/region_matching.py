@@ -7,11 +7,11 @@ import numpy as np
 
 from ..gabor import GaborBank, gabor_jets
 from ..pictures import load_grey
+from ..regions.atlas import Atlas, sample_maps, window_for
+from ..regions.watershed import largest_basins, region_means, slopes
+from ..regions.window import Window
 from ..solvers import LabelingProblem
 from ..warp import Warp, size_and_angle, transform_points
-from .atlas import Atlas, sample_maps, window_for
-from .watershed import largest_basins, region_means, slopes
-from .window import Window
 
 BETA = 0.7  # the paper's share of the grey level in a node's dissimilarity
 

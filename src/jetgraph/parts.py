@@ -7,19 +7,19 @@ from numbers import Real
 
 import numpy as np
 
-from ..errors import InputError
-from ..example import Example
-from ..papers.wavelet_network import WaveletNetwork, fit_network, reposition
-from ..pictures import Picture, describe, load_grey, load_pixels
-from ..pyramid import Pyramid
-from ..results import Labeling, Match
-from ..solvers import SolverSettings, solve
-from ..solvers.catalogue import check_solver
-from ..warp import Warp
-from .adaptive import AdaptiveLabeller
-from .atlas import Atlas
-from .numbering import shared_numbering
-from .paper import RegionGraph, RegionProblem, model_graph, region_problem
+from .errors import InputError
+from .example import Example
+from .papers.region_matching import RegionGraph, RegionProblem, model_graph, region_problem
+from .papers.wavelet_network import WaveletNetwork, fit_network, reposition
+from .pictures import Picture, describe, load_grey, load_pixels
+from .pyramid import Pyramid
+from .regions.adaptive import AdaptiveLabeller
+from .regions.atlas import Atlas
+from .regions.numbering import shared_numbering
+from .results import Labeling, Match
+from .solvers import SolverSettings, solve
+from .solvers.catalogue import check_solver
+from .warp import Warp
 
 METHODS = ("elastic", "regions")
 ROUGH_SOURCES = ("elastic", "wavelet-network")

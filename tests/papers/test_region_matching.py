@@ -7,9 +7,9 @@ import pytest
 from skimage import data
 
 import jetgraph as jg
+from jetgraph.papers.region_matching import RegionGraph, node_dissimilarities
+from jetgraph.parts import PartsModel
 from jetgraph.pictures import load_grey
-from jetgraph.regions import PartsModel
-from jetgraph.regions.paper import RegionGraph, node_dissimilarities
 from jetgraph.regions.window import Window
 from jetgraph.solvers import SOLVERS
 from tests.regions.scenes import cell, least_iou, placed
