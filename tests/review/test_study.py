@@ -192,11 +192,11 @@ def test_landmarks_can_be_renamed_added_removed_and_brought_back(study):
     assert study.specimens[2].guess.points[6] == pytest.approx((82, 40), abs=1)
     names, keys = study.names, study.keys
     edit(study, 1, [*truth(1)[1:], (72, 40)], manual=[5], accepted=True, names=names[1:], keys=keys[1:])
-    np.testing.assert_equal(study.store.read()[1]["0.png"][0].points, [*truth(0)[1:], (np.nan, np.nan)])
+    np.testing.assert_equal(study.store.read()[1]["0.png", 0][0].points, [*truth(0)[1:], (np.nan, np.nan)])
     with pytest.raises(InputError, match="need a landmark"):
         edit(study, 2, [], names=())
     edit(study, 1, [*truth(1), (72, 40)], manual=[6], accepted=True, names=names, keys=keys)
-    [marks] = study.store.read()[1]["0.png"]
+    [marks] = study.store.read()[1]["0.png", 0]
     np.testing.assert_equal(marks.points, [*truth(0), (np.nan, np.nan)])
     assert marks.provenance.manual.tolist() == [True] * 6 + [False]
 

@@ -47,7 +47,7 @@ def find_specimens(
     if mirror and any(match.mirrored for match in matches):
         # A symmetric specimen fits its mirror image too, which would exchange its left and right landmarks.
         plain = [match for match in model.find_all(pixels, scale, angle) if not match.mirrored]
-        for index, twin in _paired(list(map(_points, matches)), list(map(_points, plain))).items():
+        for index, twin in paired(list(map(_points, matches)), list(map(_points, plain))).items():
             is_as_good = plain[twin].reliability >= RELIABLE or plain[twin].score > matches[index].score - TIE
             if matches[index].mirrored and is_as_good:
                 matches[index] = plain[twin]
@@ -73,7 +73,7 @@ def with_marked(placed: Sequence[Annotation], marked: Sequence[Annotation]) -> l
 
     Each comes with its index in `placed`, or with None if only a person has found it.
     """
-    pairs = _paired([one.points for one in placed], [one.points for one in marked])
+    pairs = paired([one.points for one in placed], [one.points for one in marked])
     merged: list[tuple[int | None, Annotation]]
     merged = [(n, one.under(marked[pairs[n]]) if n in pairs else one) for n, one in enumerate(placed)]
     merged += [(None, one) for n, one in enumerate(marked) if n not in pairs.values() and _is_manual(one)]
@@ -90,7 +90,7 @@ def _points(match: Match) -> np.ndarray:
     return points if len(points) else match.corners
 
 
-def _paired(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> dict[int, int]:
+def paired(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> dict[int, int]:
     """For each of the first sets of points, the second one that is of the same specimen, if there is one."""
     gaps = np.array([[_gap(a, b) for b in second] for a in first]).reshape(len(first), len(second))
     pairs = zip(*linear_sum_assignment(gaps), strict=True)

@@ -20,12 +20,13 @@ from ..formats import (
     write_sliders,
 )
 from ..formats.annotation import numbered
-from ..formats.writing import HOLD_CURVES, HOLD_SCALE
+from ..formats.writing import HOLD_CURVES, HOLD_SCALE, HOLD_SEVERAL
 from ..morphometrics.curves import Semilandmarks, have_curves
 from ..pictures.folders import SUFFIXES, natural_key
 from ..provenance import Provenance
 from .folder import check_inside
 from .marks import Guess, Specimen
+from .numbering import numbers_of
 from .study import Study
 
 # For the page: each format's title, and what is added to the name. Those without a suffix make a folder.
@@ -74,6 +75,8 @@ def export(
 ) -> list[str]:
     """Write the landmarks, never over `inputs` or a picture, and return what the user should know about the result."""
     format = choose_format(path, format)
+    if study.every and format not in HOLD_SEVERAL:
+        raise InputError(f"{format} holds one specimen a picture; choose from {', '.join(HOLD_SEVERAL)}.")
     if units_per_pixel is not None and not 0 < units_per_pixel < math.inf:
         raise InputError(f"The scale is {units_per_pixel}; give a positive number of units per pixel.")
     with study.changed:
@@ -83,17 +86,26 @@ def export(
             raise InputError("The ruler is still being read in some pictures; export again when it is.")
         rulers, bunch = study.rulers, study.bunch
         names, pictures = study.names, [one.path for one in (*study.specimens, *study.unlisted)]
-        wanted = [one for one in study.specimens if one.is_accepted or not accepted_only]
+        numbers, wanted, first = {}, [], {}
+        for name, indices in study.indices.items():
+            slots = study.slots(indices[0])
+            first[name] = slots[0]
+            for slot, number in numbers_of(slots).items():
+                numbers[name, slot] = number if study.every else None
+                wanted += [slots[slot]] * (slots[slot].is_accepted or not accepted_only)
     chosen = [one for one in wanted if one.size and (one.marks or not one.problem)]
     chosen.sort(key=lambda one: list(map(natural_key, one.name.split("/"))))  # late arrivals too
     if not names or not chosen:
         raise InputError("There is nothing to export yet; mark a picture and accept it.")
-    scales = [rulers.scale_of(one) or units_per_pixel for one in chosen]
-    unscaled = [one.name for one, scale in zip(chosen, scales, strict=True) if scale is None]
+    scales = [rulers.scale_of(first[one.name]) or units_per_pixel for one in chosen]
+    unscaled = {one.name: None for one, scale in zip(chosen, scales, strict=True) if scale is None}
     # The scales that came with a few imported examples were never meant for the study, which is then in pixels.
-    is_measured = bool(rulers.members) or any(one.marks and one.marks.ruler for one in chosen)
+    is_measured = bool(rulers.members) or any(one.marks and one.marks.ruler for one in first.values())
     has_scale, is_mixed = is_measured or not unscaled, is_measured and unscaled and format in HOLD_SCALE
-    annotations = [_annotation(one, names, s if has_scale else None) for one, s in zip(chosen, scales, strict=True)]
+    annotations = [
+        replace(_annotation(one, names, scale if has_scale else None), specimen=numbers[one.key])
+        for one, scale in zip(chosen, scales, strict=True)
+    ]
     files = set(landmark_files(path, [annotation.path for annotation in annotations], format).values())
     spaced, sliders = None, sliders_file(path)
     if semilandmarks is not None:
@@ -118,7 +130,7 @@ def export(
         f"Wrote {path}.": True,
         f"Wrote the semilandmarks' neighbours to {sliders}.": spaced,
         f"Accepted without one of the curves: {lacking}. Reopen them to have it placed.": lacking,
-        f"Pictures: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
+        f"{'Specimens' if study.every else 'Pictures'}: {accepted} accepted, {len(chosen) - accepted} not yet.": True,
         f"Unreadable, and left out: {len(wanted) - len(chosen)}.": len(chosen) < len(wanted),
         f"Not found, and written with missing points: {absent}.": absent and not left_out,
         f"It is in pixels, since not all pictures have a scale. Without one: {len(unscaled)}.": any(scales)
@@ -135,7 +147,7 @@ def export(
 def _annotation(specimen: Specimen, names: tuple[str, ...], units_per_pixel: float | None) -> Annotation:
     """A person's points, and the guess for the others. Where the object was not found, those are missing."""
     marks, guess, count = specimen.marks, specimen.guess, len(names)
-    guess = guess or Guess(np.full((count, 2), np.nan), np.full(count, np.nan), (), False, 0.0)
+    guess = guess or Guess.empty(count)
     is_absent = marks is not None and marks.settled.all() and not marks.known
     kept = 1.0 if guess.found and not is_absent else np.nan
     placed = Annotation(

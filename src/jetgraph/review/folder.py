@@ -13,7 +13,7 @@ from ..files import open_input
 from ..pictures import load_pixels, picture_header
 from ..pictures.planes import chosen_plane
 from ..provenance import Provenance
-from .marks import Guess, SavedMarks, Specimen
+from .marks import Guess, Key, SavedMarks, Specimen
 
 
 def is_inside(path: Path, folder: Path) -> bool:
@@ -26,11 +26,12 @@ def check_inside(path: Path, folder: Path) -> None:
         raise InputError(f"{path}: it is a link that leads out of {folder}; copy the file itself into that folder.")
 
 
-def inspect(folder: Path, name: str, saved: Sequence[SavedMarks], guess: Guess | None = None) -> list[Specimen]:
+def inspect(folder: Path, key: Key, saved: Sequence[SavedMarks], guess: Guess | None = None) -> list[Specimen]:
     """The picture of this name, then one for each other picture that was marked under it.
 
     A file that cannot be used comes with its problem. Of one that has no marks, only the header is read.
     """
+    name, slot = key
     path = folder / name
     stamp = file_stamp(path)
     try:
@@ -42,7 +43,8 @@ def inspect(folder: Path, name: str, saved: Sequence[SavedMarks], guess: Guess |
         present = Specimen(name, path, None, stamp, str(error), saved[-1] if saved else None, version=len(saved) - 1)
     problem = f"{path}: it is not the picture that was marked; put the original back, or mark this one."
     earlier = (marks for marks in saved if marks.version != present.version)
-    return [present, *(Specimen(name, path, problem=problem, marks=marks) for marks in earlier)]
+    others = (Specimen(name, path, problem=problem, marks=marks) for marks in earlier)
+    return [replace(one, slot=slot) for one in (present, *others)]
 
 
 def _own_marks(path: Path, saved: list[SavedMarks]) -> SavedMarks | None:

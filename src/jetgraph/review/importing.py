@@ -1,7 +1,6 @@
 """Annotations into the store. What a person did in the review is never overwritten."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,7 +22,7 @@ from .store import ReviewFile
 
 @dataclass(frozen=True)
 class Imported:
-    """Numbers of pictures."""
+    """Numbers of specimens."""
 
     accepted: int = 0
     open: int = 0
@@ -48,24 +47,36 @@ def import_annotations(
     if digest.hexdigest() in settings["imported"]:
         return None
     annotations = _read(path, folder, pictures, unrotated)
+    by_picture: dict[Path, list[Annotation]] = {}
+    for annotation in annotations:
+        by_picture.setdefault(annotation.path.resolve(), []).append(annotation)
+    for file, own in by_picture.items():
+        if len(own) > 1 and not settings["all"]:
+            raise InputError(f"{path}: {file} has {len(own)} specimens; pass --all to review several in a picture.")
     names, order = _landmarks(annotations, tuple(settings["names"]), path)
     by_file = {(folder / name).resolve(): name for name in listed}
     if not settings["names"]:  # pictures whose every landmark was removed again
-        stored = {name: [old.reordered([-1] * len(names)) for old in saved] for name, saved in stored.items()}
+        stored = {key: [old.reordered([-1] * len(names)) for old in saved] for key, saved in stored.items()}
 
-    def convert(annotation: Annotation) -> Specimen | None:
-        file = annotation.path.resolve()
-        name = by_file.get(file) or name_from(folder, file)
-        one = inspect(folder, name, stored.get(name, ()))[0]
-        if one.marks and not one.marks.imported and (one.marks.settled.any() or one.marks.provenance.manual_curves):
-            return None
-        return _converted(one, annotation, order, path, file in by_file)
+    counts = {name: slot + 1 for name, slot in sorted(stored)}
 
-    taken = list(filter(None, imap(convert, annotations)))
-    earlier = [Specimen(name, folder / name, marks=marks) for name, saved in stored.items() for marks in saved]
-    guesses = {one.name: one.guess for one in taken if one.guess}
+    def convert(file: Path) -> list[Specimen]:
+        name, own = by_file.get(file) or name_from(folder, file), by_picture[file]
+        keys = [(name, slot) for slot in range(max(len(own), counts.get(name, 0)))]
+        slots = [inspect(folder, key, stored.get(key, ()))[0] for key in keys]
+        if any(one.marks and not one.marks.imported and one.marks.is_set for one in slots):
+            return []
+        converted = [_converted(one, new, order, path, file in by_file) for one, new in zip(slots, own, strict=False)]
+        # An earlier file's further specimens may be among these under other numbers.
+        return converted + [replace(one, marks=blank_marks(one, len(order))) for one in slots[len(own) :] if one.marks]
+
+    converted = list(imap(convert, by_picture))
+    taken = [one for slots in converted for one in slots]
+    kept = sum(len(own) for own, slots in zip(by_picture.values(), converted, strict=True) if not slots)
+    earlier = [Specimen(key[0], folder / key[0], marks=old, slot=key[1]) for key in stored for old in stored[key]]
+    guesses = {one.key: one.guess for one in taken if one.guess}
     store.write({"names": names, "imported": [*settings["imported"], digest.hexdigest()]}, earlier + taken, guesses)
-    return Imported(sum(one.is_accepted for one in taken), len(guesses), len(annotations) - len(taken))
+    return Imported(sum(one.is_accepted for one in taken), len(guesses), kept)
 
 
 def _read(path: Path, folder: Path, pictures: Path | None, unrotated: bool) -> list[Annotation]:
@@ -78,11 +89,6 @@ def _read(path: Path, folder: Path, pictures: Path | None, unrotated: bool) -> l
         annotations = read_annotations(path, folder, unrotated=unrotated, require_pictures=True)
     if not all(isinstance(annotation.picture, Path) for annotation in annotations):
         raise InputError(f"{path}: a picture exists only inside the annotations; put its file beside them.")
-    for file, count in Counter(annotation.path.resolve() for annotation in annotations).items():
-        if count > 1:
-            raise InputError(
-                f"{path}: {file} has {count} specimens, and a review holds one a picture; crop them apart."
-            )
     return annotations
 
 

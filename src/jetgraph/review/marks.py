@@ -11,6 +11,9 @@ import numpy as np
 from ..example import Box, lie_outside
 from ..provenance import Provenance
 
+# A picture's name, and a specimen's slot in it.
+Key = tuple[str, int]
+
 
 @dataclass(frozen=True)
 class RulerMarks:
@@ -68,11 +71,18 @@ class SavedMarks:
     units_per_pixel: float | None = None
     """As imported."""
     ruler: RulerMarks | None = None
+    dismissed: np.ndarray | None = None
+    """The points of the guess at which a person said that there is no specimen, so that it is not offered again."""
 
     @property
     def settled(self) -> np.ndarray:
         """N booleans: the landmarks that are not the model's to place."""
         return self.provenance.manual | self.provenance.accepted
+
+    @property
+    def is_set(self) -> bool:
+        """Whether a person has had a say about the specimen."""
+        return bool(self.settled.any() or self.provenance.manual_curves)
 
     @cached_property
     def known(self) -> int:
@@ -96,13 +106,17 @@ class Guess:
     file: str = ""
     """The picture file's `stamp` at the time."""
 
+    @classmethod
+    def empty(cls, count: int, bunch: str = "", file: str = "") -> "Guess":
+        return cls(np.full((count, 2), np.nan), np.full(count, np.nan), (), False, 0.0, bunch, file)
+
     def reordered(self, order: list[int]) -> "Guess":
         return replace(self, points=pick(self.points, order), confidence=pick(self.confidence, order), bunch="")
 
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
-    """A picture of the study."""
+    """A picture of the study, or with `--all` one place for a specimen in it."""
 
     name: str
     """Its path from the study's folder, with forward slashes."""
@@ -117,6 +131,21 @@ class Specimen:
     version: int = 0
     """That its marks have, or will get."""
     reading: Reading | None = None
+    slot: int = 0
+    """Tells a picture's specimens apart, in the order in which they turned up. The first holds its ruler and scale."""
+
+    @property
+    def key(self) -> Key:
+        return self.name, self.slot
+
+    @property
+    def is_edited(self) -> bool:
+        return self.marks is not None and self.marks.is_set
+
+    @property
+    def is_vacant(self) -> bool:
+        """Whether neither a person nor the model has put a specimen here."""
+        return not (self.is_edited or (self.guess and self.guess.found))
 
     @property
     def is_accepted(self) -> bool:
@@ -135,6 +164,8 @@ class Specimen:
     @property
     def urgency(self) -> tuple[bool, bool, float]:
         """Lowest for a picture without a guess, then for the worst guess."""
+        if self.slot and self.is_vacant:
+            return True, True, 1.0
         return (True, self.guess.found, self.guess.reliability) if self.guess else (False, False, 0.0)
 
 

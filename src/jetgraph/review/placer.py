@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -14,7 +14,8 @@ from ..model import Model
 from ..morphometrics.curves import have_curves
 from ..morphometrics.tracing import CurveTracer
 from ..runtime.parallel import imap
-from .bunch import ExampleSet, make_guess
+from .bunch import ExampleSet
+from .guessing import Guesser
 from .marks import Guess, Specimen
 from .study import Study
 
@@ -22,6 +23,8 @@ from .study import Study
 SAVE_INTERVAL = 2
 # Seconds that the end of a review waits for the picture in hand.
 PATIENCE = 10
+
+Slots = tuple[Specimen, ...]
 
 
 class Placer:
@@ -38,10 +41,10 @@ class Placer:
         if not study.waiting() or (model := self._model_of(bunch := study.bunch)) is None:
             return
         saved = time.monotonic()
-        guesser = partial(make_guess, model, self._tracer, bunch.digest, search=study.search)
-        for index, specimen, outcome in imap(partial(_attempt, guesser), self._queue(bunch)):
+        guesser = Guesser(model, self._tracer, bunch.digest, study.search, study.every)
+        for index, slots, outcome in imap(partial(_attempt, guesser), self._queue(bunch)):
             if outcome.value:
-                study.record_guess(index, outcome.value, specimen.marks)
+                study.record_guesses(slots, outcome.value)
             else:
                 study.record_problem(index, outcome.error or "")
             if time.monotonic() > saved + SAVE_INTERVAL:
@@ -86,22 +89,22 @@ class Placer:
         self._study.record_faults(bunch, self._faults, self._model is not None)
         return self._model
 
-    def _queue(self, bunch: ExampleSet) -> Iterator[tuple[int, Specimen]]:
+    def _queue(self, bunch: ExampleSet) -> Iterator[tuple[int, Slots]]:
         """The picture on the page, then the worst first: the user will come to them in that order."""
         study, started = self._study, set()
         queue = sorted(study.waiting(), key=lambda index: (study.specimens[index].urgency, index), reverse=True)
         while queue and study.bunch.digest == bunch.digest and not study.is_closed:
             focus = study.focus
-            is_urgent = study.is_waiting(focus) and study.specimens[focus] not in started
+            is_urgent = study.is_waiting(focus) and study.slots(focus) not in started
             index = focus if is_urgent else queue.pop()
-            if study.is_waiting(index) and (specimen := study.specimens[index]) not in started:
-                started.add(specimen)
-                yield index, specimen
+            if study.is_waiting(index) and (slots := study.slots(index)) not in started:
+                started.add(slots)
+                yield index, slots
 
 
-def _attempt(guesser: Callable[[Specimen], Guess], job: tuple[int, Specimen]) -> tuple[int, Specimen, Outcome[Guess]]:
-    index, specimen = job
-    return index, specimen, attempt(lambda _: guesser(specimen), specimen.path)
+def _attempt(guesser: Guesser, job: tuple[int, Slots]) -> tuple[int, Slots, Outcome[list[Guess]]]:
+    index, slots = job
+    return index, slots, attempt(lambda _: guesser(slots), slots[0].path)
 
 
 def _warm_up() -> None:

@@ -29,7 +29,7 @@ class RulerSet:
 
     def has_to_read(self, specimen: Specimen) -> bool:
         is_known = (specimen.marks and specimen.marks.ruler) or self._has_read(specimen)
-        return bool(self.members) and not (is_known or specimen.problem)
+        return bool(self.members) and not (is_known or specimen.problem or specimen.slot)
 
     def scale_of(self, specimen: Specimen) -> float | None:
         """Once there is a ruler, imported scales no longer count: they may be in another unit."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..provenance import Provenance
 from ..runtime.sqlite import SqliteFile, statements
-from .marks import Guess, Reading, RulerMarks, SavedMarks, Specimen
+from .marks import Guess, Key, Reading, RulerMarks, SavedMarks, Specimen
 
 FILE_NAME = "jetgraph-review.db"
 TABLES = ("settings", "marks", "guesses")
@@ -21,9 +21,14 @@ TABLES = ("settings", "marks", "guesses")
 FORMAT_1 = statements(*(f"CREATE TABLE {table} (name BLOB PRIMARY KEY, value TEXT NOT NULL)" for table in TABLES))
 FORMAT_2 = statements(
     "ALTER TABLE marks RENAME TO marks_1",
-    "CREATE TABLE marks (name BLOB, version INTEGER, value TEXT NOT NULL, PRIMARY KEY (name, version))",
-    "INSERT INTO marks SELECT name, 0, value FROM marks_1",
+    "CREATE TABLE marks (name BLOB, slot INTEGER, version INTEGER, value TEXT NOT NULL, "
+    "PRIMARY KEY (name, slot, version))",
+    "INSERT INTO marks SELECT name, 0, 0, value FROM marks_1",
     "DROP TABLE marks_1",
+    "ALTER TABLE guesses RENAME TO guesses_1",
+    "CREATE TABLE guesses (name BLOB, slot INTEGER, value TEXT NOT NULL, PRIMARY KEY (name, slot))",
+    "INSERT INTO guesses SELECT name, 0, value FROM guesses_1",
+    "DROP TABLE guesses_1",
     "CREATE TABLE scales (name BLOB PRIMARY KEY, value TEXT NOT NULL)",
 )
 
@@ -43,20 +48,20 @@ class ReviewFile(SqliteFile):
         with self.writing() as sql:  # takes the lock; a file that is read-only fails here, before any work
             sql.execute(f"PRAGMA application_id = {self.APPLICATION_ID}")
 
-    def read(self) -> tuple[dict[str, Any], dict[str, list[SavedMarks]], dict[str, Guess]]:
-        """The settings, and the marks and guesses by their picture's name."""
+    def read(self) -> tuple[dict[str, Any], dict[Key, list[SavedMarks]], dict[Key, Guess]]:
+        """The settings, and the marks and guesses."""
         with self.reading() as sql:
             try:
-                settings = {"names": [], "imported": [], **dict(_rows(sql, "settings"))}
+                settings = {"names": [], "imported": [], "all": False, **dict(_rows(sql, "settings"))}
                 count = len(settings["names"])
                 marks = defaultdict(list)
-                for name, value, version in _rows(sql, "marks", ", version"):
-                    marks[name].append(_marks(value, version, count))
+                for name, value, slot, version in _rows(sql, "marks", ", slot, version"):
+                    marks[name, slot].append(_marks(value, version, count))
             except (ValueError, TypeError, KeyError) as error:
                 raise self.damaged(f"{type(error).__name__}: {error}") from error
             guesses = {}
             with suppress(ValueError, TypeError, KeyError):  # guesses can be made again
-                guesses = {name: _guess(value, count) for name, value in _rows(sql, "guesses")}
+                guesses = {(name, slot): _guess(value, count) for name, value, slot in _rows(sql, "guesses", ", slot")}
         return settings, dict(marks), guesses
 
     def readings(self) -> dict[str, Reading]:
@@ -68,7 +73,7 @@ class ReviewFile(SqliteFile):
         self,
         settings: Mapping[str, Any] = {},
         marked: Iterable[Specimen] = (),
-        guesses: Mapping[str, Guess] = {},
+        guesses: Mapping[Key, Guess] = {},
         forget_guesses: bool = False,
         readings: Mapping[str, Reading] = {},
     ) -> None:
@@ -76,10 +81,12 @@ class ReviewFile(SqliteFile):
         with self.writing() as sql:
             if forget_guesses:
                 sql.execute("DELETE FROM guesses")
-            for table, values in ("settings", settings), ("guesses", guesses), ("scales", readings):
+            for table, values in ("settings", settings), ("scales", readings):
                 sql.executemany(f"REPLACE INTO {table} VALUES (?, ?)", [_row(*item) for item in values.items()])
-            rows = [(*_row(one.name, one.marks), one.marks.version) for one in marked if one.marks]
-            sql.executemany("REPLACE INTO marks (name, value, version) VALUES (?, ?, ?)", rows)
+            rows = [(*_row(one.name, one.marks), one.slot, one.marks.version) for one in marked if one.marks]
+            sql.executemany("REPLACE INTO marks (name, value, slot, version) VALUES (?, ?, ?, ?)", rows)
+            guessed = [(*_row(name, guess), slot) for (name, slot), guess in guesses.items()]
+            sql.executemany("REPLACE INTO guesses (name, value, slot) VALUES (?, ?, ?)", guessed)
 
 
 def _row(name: str, value: Any) -> tuple[bytes, str]:
@@ -125,6 +132,7 @@ def _marks(value: dict[str, Any], version: int, count: int) -> SavedMarks:
         value["box"] and tuple(value["box"]),
         value["units_per_pixel"],
         RulerMarks.from_json(value.get("ruler")),
+        None if value.get("dismissed") is None else points_from_json(value["dismissed"]),
     )
 
 

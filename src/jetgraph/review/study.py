@@ -1,7 +1,7 @@
 """A folder under review: the state that the page, the placer and the store share."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +13,12 @@ from ..errors import InputError
 from ..example import lie_outside
 from ..formats.annotation import numbered
 from ..provenance import Provenance
-from .bunch import ExampleSet, is_astray
+from .bunch import ExampleSet
 from .edit import Edit, OutOfDate
 from .folder import blank_marks, inspect, is_inside
-from .marks import Guess, Reading, SavedMarks, Specimen
+from .guessing import is_astray
+from .marks import Guess, Key, Reading, Specimen
+from .numbering import numbers_of
 from .scales import RulerSet
 from .store import ReviewFile
 
@@ -34,20 +36,32 @@ class Study:
     def __init__(
         self, folder: Path, pictures: Sequence[str], store: ReviewFile, search: Mapping[str, Any] = {}
     ) -> None:
-        self.folder, self.store, self.search = folder, store, search
         settings, marks, guesses = store.read()
+        self.every: bool = settings["all"]
+        """Whether a picture may hold several specimens. Each then keeps a vacant slot, for the next that turns up."""
+        self.folder, self.store, self.search = folder, store, {"mirror": self.every, **search}
         self.names: tuple[str, ...] = tuple(settings["names"])
         self.keys = numbered(len(self.names))
-        found = {name: inspect(folder, name, marks.get(name, ()), guesses.get(name)) for name in {*pictures, *marks}}
+        counts = {name: slot + 1 for name, slot in sorted([*marks, *guesses])}
+        listed = [(name, slot) for name in pictures for slot in range(counts.get(name, 1))]
+        found = {key: inspect(folder, key, marks.get(key, ()), guesses.get(key)) for key in {*listed, *marks}}
         readings = store.readings()
-        self.specimens = [replace(found[name].pop(0), reading=readings.get(name)) for name in pictures]
-        self.indices = {name: index for index, name in enumerate(pictures)}
-        self.unlisted = [one for name in marks for one in found[name] if one.marks]
+        self.specimens: list[Specimen] = []
+        self.indices: dict[str, list[int]] = {}
+        """Of each picture's slots."""
+        self.version, self._versions = 1, list[int]()
+        self._unsaved: set[int] = set()
+        for key in listed:
+            self._put(replace(found[key].pop(0), reading=readings.get(key[0])))
+        for name in pictures:
+            self._keep_vacancy(name)
+        self._unsaved.clear()
+        self.unlisted = [one for key in marks for one in found[key] if one.marks]
         """Examples from other folders, and marked pictures that are gone or replaced. None is served or exported."""
         # Marks whose picture was recognized by its pixels have a new digest.
         everything = *self.specimens, *self.unlisted
-        store.write(marked=[one for one in everything if one.marks not in marks.get(one.name, ())])
-        self.bunch = ExampleSet.of(everything, search)
+        store.write(marked=[one for one in everything if one.marks not in marks.get(one.key, ())])
+        self.bunch = self._bunch_of(everything)
         self.rulers = RulerSet.of(everything)
         self.ruler_faults: list[str] = []
         self.focus = 0
@@ -60,10 +74,8 @@ class Study:
         """The pictures whose shape is unlike the others', each with the landmark to blame."""
         self._failed_bunch = ""
         self._revision, self._last_token = 0, ""
-        self.version, self._versions = 1, [1] * len(pictures)
-        self._unsaved: set[int] = set()
-        self._removed: dict[tuple[str, str, int], tuple[np.ndarray, bool]] = {}
-        """For undoing: the point and `manual` of each removed landmark, by its key and a picture's name and version."""
+        self._removed: dict[tuple[str, Key, int], tuple[np.ndarray, bool]] = {}
+        """For undoing: the point and `manual` of each removed landmark, by its key and the marks' key and version."""
 
     def changes(self, since: int) -> dict[str, Any]:
         """The page's state, with only those pictures that have changed after the version `since`."""
@@ -77,6 +89,7 @@ class Study:
                 "bunch": self.bunch.digest,
                 "examples": len(self.bunch.members),
                 "curves": self.bunch.curves,
+                "every": self.every,
                 "waiting": len(self.waiting()),
                 "faults": self.faults,
                 "outliers": self.outliers,
@@ -84,10 +97,10 @@ class Study:
                 "ruler_faults": self.ruler_faults,
                 "unread": len(self.unread()),
                 "pictures": [
-                    {"id": n, **{key: getattr(one, key) for key in ("name", "size", "problem", "marks", "guess")}}
-                    | {"scale": self.rulers.scale_of(one), "is_unread": self.rulers.has_to_read(one)}
-                    for n, one in enumerate(self.specimens)
-                    if self._versions[n] > since
+                    described
+                    for indices in self.indices.values()
+                    if self._versions[indices[0]] > since
+                    for described in self._described(indices)
                 ],
             }
 
@@ -107,7 +120,7 @@ class Study:
             if guess and edited.marks and is_astray(guess.points, guess.found, edited.marks):
                 guess = replace(guess, bunch="")
             specimens[edit.picture] = replace(edited, guess=guess)
-            bunch = ExampleSet.of([*specimens, *unlisted], self.search)
+            bunch = self._bunch_of([*specimens, *unlisted])
             is_emptied = bool(self.bunch.members) and not bunch.members
             if is_emptied:
                 specimens = [replace(one, guess=None) for one in specimens]
@@ -117,7 +130,8 @@ class Study:
             except InputError as error:
                 raise NotSaved(str(error)) from error
             for index in range(len(specimens)) if is_reshaped or is_emptied else [edit.picture]:
-                self._set(index, specimens[index])
+                self._put(specimens[index])
+            self._keep_vacancy(edited.name)
             if bunch.digest != self.bunch.digest:
                 self.faults, self._failed_bunch = [], ""
             if is_reshaped:
@@ -130,25 +144,30 @@ class Study:
     def add_picture(self, name: str) -> None:
         """One that is new in the folder, has come back, or could not be read before."""
         with self.changed:
-            index = self.indices.get(name, len(self.specimens))
-            earlier = [one for one in (*self.specimens[index : index + 1], *self.unlisted) if one.name == name]
-            saved = sorted((one.marks for one in earlier if one.marks), key=lambda marks: marks.version)
-            present, *others = inspect(self.folder, name, saved)
-            if name not in self.indices:
-                self.indices[name] = index
-                self.specimens.append(present)
-                self._versions.append(0)
-            self._set(index, present)
-            if saved:
-                self.unlisted = [one for one in self.unlisted if one.name != name] + others
-                self.bunch = ExampleSet.of([*self.specimens, *self.unlisted], self.search)
+            earlier = [self.specimens[n] for n in self.indices.get(name, ())]
+            earlier += [one for one in self.unlisted if one.name == name]
+            self.unlisted = [one for one in self.unlisted if one.name != name]
+            for slot in range(max((one.slot for one in earlier), default=0) + 1):
+                saved = [one.marks for one in earlier if one.marks and one.slot == slot]
+                present, *others = inspect(self.folder, (name, slot), sorted(saved, key=lambda marks: marks.version))
+                self._put(present)
+                self.unlisted += others
+            self._keep_vacancy(name)
+            if earlier:
+                self.bunch = self._bunch_of([*self.specimens, *self.unlisted])
                 self._follow_rulers()
             self.changed.notify_all()
 
-    def waiting(self) -> list[int]:
-        """The pictures that the present bunch has yet to place."""
+    def slots(self, index: int) -> tuple[Specimen, ...]:
+        """All those of this one's picture."""
         with self.changed:
-            return [index for index in range(len(self.specimens)) if self.is_waiting(index)]
+            return tuple(self.specimens[n] for n in self.indices[self.specimens[index].name])
+
+    def waiting(self) -> list[int]:
+        """The pictures that the present bunch has yet to place, each by its most urgent slot."""
+        with self.changed:
+            groups = (list(filter(self.is_waiting, indices)) for indices in self.indices.values())
+            return [min(group, key=lambda index: self.specimens[index].urgency) for group in groups if group]
 
     def is_waiting(self, index: int) -> bool:
         one, digest = self.specimens[index], self.bunch.digest
@@ -163,19 +182,26 @@ class Study:
     def record_reading(self, index: int, reading: Reading) -> None:
         """Like a guess, it is kept only to spare time. With a faulty ruler it is not, so that the fault shows again."""
         with self.changed, suppress(InputError):
-            self._set(index, replace(self.specimens[index], reading=reading))
+            self._put(replace(self.specimens[index], reading=reading))
             if not (self.is_closed or self.ruler_faults):
                 self.store.write(readings={self.specimens[index].name: reading})
 
-    def record_guess(self, index: int, guess: Guess, guided_by: SavedMarks | None) -> None:
-        """Keep a guess, unless the bunch or the picture's marks have changed meanwhile."""
+    def record_guesses(self, before: Sequence[Specimen], guesses: Sequence[Guess]) -> None:
+        """Keep the guesses for a picture's slots, unless the bunch or their marks have changed meanwhile."""
         with self.changed:
-            if guess.bunch == self.bunch.digest and self.specimens[index].marks is guided_by:
-                self._set(index, replace(self.specimens[index], guess=guess))
+            first, slots = before[0], self.slots(self.indices[before[0].name][0])
+            if guesses[0].bunch != self.bunch.digest or [s.marks for s in slots] != [s.marks for s in before]:
+                return
+            for slot, guess in enumerate(guesses):
+                one = slots[slot] if slot < len(slots) else _further(first, slot)
+                if not one.is_accepted:
+                    self._put(replace(one, guess=guess))
+            self._keep_vacancy(first.name, Guess.empty(len(self.names), self.bunch.digest, first.stamp))
 
     def record_problem(self, index: int, message: str) -> None:
         with self.changed:
-            self._set(index, replace(self.specimens[index], problem=message))
+            for one in self.slots(index):
+                self._put(replace(one, problem=message))
 
     def record_faults(self, bunch: ExampleSet, faults: list[str], is_usable: bool) -> None:
         """Why some of a bunch's members are no examples."""
@@ -186,7 +212,7 @@ class Study:
     def save_guesses(self) -> None:
         """Guesses are kept only to spare the next start some time, so a full disk does not stop the placing."""
         with self.changed, suppress(InputError):
-            guesses = {one.name: one.guess for one in map(self.specimens.__getitem__, self._unsaved) if one.guess}
+            guesses = {one.key: one.guess for one in map(self.specimens.__getitem__, self._unsaved) if one.guess}
             if guesses and not self.is_closed:
                 self.store.write(guesses=guesses)
             self._unsaved.clear()
@@ -205,10 +231,33 @@ class Study:
     def examples_elsewhere(self) -> list[Specimen]:
         return [one for one in self.unlisted if not one.problem and not is_inside(one.path, self.folder)]
 
-    def _set(self, index: int, specimen: Specimen) -> None:
+    def _put(self, specimen: Specimen) -> None:
+        """In its slot, which may be its picture's next. All go to the page, since their numbers may change."""
+        indices = self.indices.setdefault(specimen.name, [])
+        if specimen.slot == len(indices):
+            indices.append(len(self.specimens))
+            self.specimens.append(specimen)
+            self._versions.append(0)
         self.version += 1
-        self.specimens[index], self._versions[index] = specimen, self.version
-        self._unsaved.add(index)
+        self.specimens[indices[specimen.slot]], self._versions[indices[0]] = specimen, self.version
+        self._unsaved.add(indices[specimen.slot])
+
+    def _keep_vacancy(self, name: str, guess: Guess | None = None) -> None:
+        first, *others = (self.specimens[index] for index in self.indices[name])
+        if self.every and not any(one.is_vacant for one in others):
+            self._put(replace(_further(first, len(others) + 1), guess=guess))
+
+    def _described(self, indices: list[int]) -> Iterator[dict[str, Any]]:
+        slots = [self.specimens[index] for index in indices]
+        numbers = numbers_of(slots)
+        shared = {"scale": self.rulers.scale_of(slots[0]), "is_unread": self.rulers.has_to_read(slots[0])}
+        for index, one in zip(indices, slots, strict=True):
+            own = {key: getattr(one, key) for key in ("name", "size", "problem", "marks", "guess")}
+            standing = {"number": numbers.get(one.slot), "is_listed": one.slot in numbers or one.is_edited}
+            yield {"id": index, "slots": indices, **own, **standing, **shared}
+
+    def _bunch_of(self, specimens: Sequence[Specimen]) -> ExampleSet:
+        return ExampleSet.of(specimens, {**self.search, "all": self.every})
 
     def _follow_rulers(self) -> None:
         if (rulers := RulerSet.of([*self.specimens, *self.unlisted])).digest != self.rulers.digest:
@@ -226,12 +275,18 @@ class Study:
         if outside[edit.manual].any():
             raise InputError(f"{one.name}: a point lies outside the picture; move it inside, or mark it as missing.")
         before = one.marks or blank_marks(one, len(edit.names))
+        is_absent = (edit.accepted or edit.manual.all()) and np.isnan(edit.points).all()
         marks = replace(
             before,
             # Nobody can have checked a guess beyond the picture's edge, so it is accepted as missing.
             points=np.where(((edit.manual | edit.accepted) & ~outside)[:, None], edit.points, np.nan),
             provenance=Provenance(edit.manual, edit.accepted, manual_curves=edit.manual_curves),
             imported=False,
+            dismissed=None
+            if not is_absent
+            else one.guess.points
+            if one.guess and one.guess.found
+            else before.dismissed,
             ruler=edit.ruler,
             curves=edit.curves if edit.manual_curves or edit.accepted else (),
         )
@@ -250,9 +305,13 @@ class Study:
             if old := one.marks:
                 marks = old.reordered(order)
                 for key, index in places.items():
-                    self._removed[key, one.name, old.version] = old.points[index], old.provenance.manual[index]
+                    self._removed[key, one.key, old.version] = old.points[index], old.provenance.manual[index]
                 for key, index in added.items():
-                    if kept := self._removed.get((key, one.name, old.version)):
+                    if kept := self._removed.get((key, one.key, old.version)):
                         marks.points[index], marks.provenance.manual[index] = kept
             reshaped.append(replace(one, marks=marks, guess=one.guess and one.guess.reordered(order)))
         return reshaped
+
+
+def _further(first: Specimen, slot: int) -> Specimen:
+    return Specimen(first.name, first.path, first.size, first.stamp, first.problem, slot=slot)

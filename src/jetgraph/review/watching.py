@@ -50,7 +50,7 @@ class NewPictures:
         with suppress(InputError):  # a folder that is being moved
             for path in walk(study.folder, SUFFIXES):
                 name = path.relative_to(study.folder).as_posix()
-                known = study.specimens[study.indices[name]] if name in study.indices else None
+                known = study.specimens[study.indices[name][0]] if name in study.indices else None
                 if known and not known.problem:
                     continue
                 seen[name] = stamp = file_stamp(path)

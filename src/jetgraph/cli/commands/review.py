@@ -13,7 +13,7 @@ from ...extras import import_extra
 from .. import options
 from ..folders import collect_pictures, finish
 from ..printing import complain, counted, note, progress
-from .landmarks import Format, Units
+from .landmarks import Format, Mirror, Units
 
 if TYPE_CHECKING:
     from ...review.importing import Imported
@@ -27,6 +27,9 @@ def command(
     ] = None,
     pictures: options.Pictures = None,
     unrotated: options.Unrotated = False,
+    every: Annotated[
+        bool, typer.Option("--all", help="A picture may hold several specimens. The review remembers this.")
+    ] = False,
     store: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where edits are kept, if not in FOLDER/jetgraph-review.db.")
     ] = None,
@@ -40,7 +43,7 @@ def command(
     force: options.Force = False,
     scale: options.Scale = None,
     angle: options.Angle = None,
-    mirror: options.Mirror = False,
+    mirror: Mirror = None,
 ) -> None:
     """Place and correct landmarks in the browser."""
     from ...formats import annotation_files, choose_format
@@ -50,7 +53,7 @@ def command(
 
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder; name the folder that holds the pictures.")
-    store, search = store or folder / FILE_NAME, options.search_options(scale, angle, mirror)
+    store, search = store or folder / FILE_NAME, options.search_options(scale, angle, bool(mirror))
     if export:
         format = choose_format(export, format)
         if not (annotations or store.exists()):
@@ -65,9 +68,11 @@ def command(
     exporting: dict[str, Any] = {"inputs": inputs, "unrotated": unrotated, "units_per_pixel": units_per_pixel}
     exporting["semilandmarks"] = None if semilandmarks is None else options.parse_counts(semilandmarks)
     with closing(ReviewFile(store)) as opened:
+        if every:
+            opened.write({"all": True})
         if annotations:
             _note_import(import_annotations(opened, folder.resolve(), names, annotations, pictures, unrotated))
-        study = Study(folder.resolve(), names, opened, search)
+        study = Study(folder.resolve(), names, opened, search | options.given(mirror=mirror))
         _note_absences(study)
         if export:
             _export(study, export, format=format, accepted_only=accepted_only, force=force, **exporting)
@@ -111,7 +116,7 @@ def _announce(study: "Study", browser: bool, address: str, single_use_address: s
     import webbrowser
 
     _complain_of_pictures(study)
-    note(f"Reviewing {counted(len(study.specimens), 'picture')} at this address. Press Ctrl+C here when you are done.")
+    note(f"Reviewing {counted(len(study.indices), 'picture')} at this address. Press Ctrl+C here when you are done.")
     print(address, flush=True)
     if browser:  # some browsers keep the call waiting until they are closed
         threading.Thread(target=webbrowser.open, args=[single_use_address], daemon=True).start()
@@ -131,11 +136,11 @@ def _export(study: "Study", path: Path, **choices: Any) -> None:
     failures = _complain_of_pictures(study)
     for remark in [*study.faults, *study.ruler_faults, *export(study, path, **choices)]:
         note(remark)
-    finish(len(study.specimens), failures)
+    finish(len(study.indices), failures)
 
 
 def _complain_of_pictures(study: "Study") -> int:
-    problems = [one.problem for one in study.specimens if one.problem]
+    problems = [one.problem for one in study.specimens if one.problem and not one.slot]
     for problem in problems:
         complain(problem)
     return len(problems)

@@ -20,6 +20,7 @@ import {
   repaint,
   select,
   standing,
+  titleOf,
   upcoming,
 } from "./place.js";
 import { events, isAccepted, isPlaced, keepInStep, link, marksOf, names, study } from "./study.js";
@@ -66,7 +67,7 @@ function paintHeader(accepted, unreadable, openCount) {
   document.title = `${study.folder} · jetgraph review`;
   const counts = {
     unreadable,
-    "without a scale": study.pictures.filter(lacksScale).length,
+    "without a scale": study.pictures.filter((one) => one.id === one.slots[0] && lacksScale(one)).length,
     "to read the ruler in": study.unread,
   };
   const remarks = Object.entries(counts).map(([words, count]) => (count ? ` · ${count} ${words}` : ""));
@@ -95,13 +96,14 @@ function paintSaved() {
 
 onRepaint(() => {
   const picture = current();
-  const unreadable = study.pictures.filter(({ problem }) => problem).length;
-  const accepted = study.pictures.filter(({ id, problem }) => !problem && isAccepted(id)).length;
-  const openCount = study.pictures.length - unreadable - accepted;
+  const specimens = study.pictures.filter(({ is_listed }) => is_listed);
+  const unreadable = specimens.filter(({ problem }) => problem).length;
+  const accepted = specimens.filter(({ id, problem }) => !problem && isAccepted(id)).length;
+  const openCount = specimens.length - unreadable - accepted;
   const [verdict, tone] = standing(picture);
   paintHeader(accepted, unreadable, openCount);
   paintSaved();
-  write(part("name"), picture.name);
+  write(part("name"), titleOf(picture));
   write(part("verdict"), /^\d/.test(verdict) ? `reliability ${verdict}` : verdict, tone);
   if (lacksScale(picture)) write(part("scale"), "no scale", "doubtful");
   else write(part("scale"), picture.scale ? `${picture.scale.toPrecision(4)} per pixel` : "", "plain");

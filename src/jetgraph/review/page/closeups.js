@@ -3,7 +3,7 @@
 import { centredOn, drawCurves, drawNote, drawPoints, extent, framing, nearest, onCanvas, pointerOn, wholeOf } from "./drawing.js";
 import { canEdit, exampleFor, onPicture } from "./editing.js";
 import { cleared, drawPicture } from "./pixels.js";
-import { current, currentPoints, onRepaint, place, repaint } from "./place.js";
+import { current, currentPoints, onRepaint, place, repaint, titleOf } from "./place.js";
 import { drop, reveal, wheelFactor } from "./stage.js";
 import { curvesOf, isAccepted, pointsOf, study } from "./study.js";
 
@@ -49,7 +49,7 @@ function drawCloseup(canvas, picture, points, matrix, note) {
 
 function drawOverview(example, points) {
   const context = cleared(overview);
-  title.textContent = example?.name ?? "";
+  title.textContent = example ? titleOf(example) : "";
   shownExample = null;
   if (!example)
     return drawNote(

@@ -14,11 +14,11 @@ import {
 import { element } from "./elements.js";
 import { openExport } from "./export.js";
 import { startRenaming } from "./landmark-list.js";
-import { currentPoints, isDefining, listed, onRepaint, open, place, repaint, skipped } from "./place.js";
+import { current, currentPoints, isDefining, listed, onRepaint, open, place, repaint, select, skipped } from "./place.js";
 import { askToRemove } from "./removal.js";
-import { removeRuler, startRuler } from "./ruler.js";
+import { rulerHere, setRuler, startRuler } from "./ruler.js";
 import { frame, reveal, view, zoomBy } from "./stage.js";
-import { history, isAccepted, link, marksOf, names } from "./study.js";
+import { history, isAccepted, link, marksOf, names, study } from "./study.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // A nudge in CSS pixels, so that it gets finer with the zoom.
@@ -43,6 +43,7 @@ function nudge(event) {
   setPoint(at, hold);
 }
 
+const vacancy = () => current().slots.findLast((id) => !study.pictures[id].is_listed);
 const toggle = (key) => () => (place[key] = !place[key]);
 const putAway = () => Object.assign(place, { tool: null, curve: null, isAdding: false });
 const tool = (name, start) => ({
@@ -118,6 +119,16 @@ const COMMANDS = {
     can: () => hasPoint() && (isDefining() || names().length > 1),
     run: askToRemove,
   },
+  specimen: {
+    keys: ["N"],
+    help: "With --all: mark a specimen that was missed",
+    can: () => canEdit() && study.examples > 0 && vacancy() !== undefined,
+    isHidden: () => !study.every,
+    run() {
+      open(vacancy());
+      select(0);
+    },
+  },
   curve: { keys: ["C"], help: "Draw a curve", ...tool("curve", startCurve), can: () => canEdit() && names().length > 0 },
   uncurve: {
     keys: ["Delete", "Backspace"],
@@ -136,8 +147,8 @@ const COMMANDS = {
   unscale: {
     keys: ["Shift+S"],
     help: "Remove the ruler's marks from this picture",
-    can: () => canEdit() && Boolean(marksOf(place.picture).ruler),
-    run: removeRuler,
+    can: () => canEdit() && Boolean(rulerHere()),
+    run: () => setRuler(null),
   },
   cancel: { keys: ["Escape"], shown: "Esc", help: "Put the tool away", run: putAway },
   undo: {

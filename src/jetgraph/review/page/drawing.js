@@ -55,6 +55,15 @@ export function drawCurves(context, curves, matrix, selected) {
   });
 }
 
+/** Another specimen of the picture: faint, with its number. */
+export function drawNeighbour(context, points, matrix, title) {
+  context.globalAlpha = 0.6;
+  drawPoints(context, points, matrix, -1, 2.5);
+  context.globalAlpha = 1;
+  const box = extent(points);
+  if (box) drawLabel(context, title, ...onCanvas(matrix, box.centre));
+}
+
 export function drawRuler(context, { box, ticks, length }, matrix) {
   const ends = ticks.map((at) => onCanvas(matrix, at));
   context.beginPath();

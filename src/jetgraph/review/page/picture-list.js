@@ -1,7 +1,7 @@
 // The list of pictures. Only the rows in sight exist, so that ten thousand pictures scroll like ten.
 
 import { element, write } from "./elements.js";
-import { lacksScale, listed, onRepaint, oddLandmark, open, place, reorder, repaint, select, standing } from "./place.js";
+import { lacksScale, listed, onRepaint, oddLandmark, open, place, reorder, repaint, select, standing, titleOf } from "./place.js";
 import { study } from "./study.js";
 
 const ROW_HEIGHT = 26; // as in review.css
@@ -39,7 +39,7 @@ onRepaint(() => {
     row.title = picture.problem ?? picture.name;
     row.style.top = `${(first + n) * ROW_HEIGHT}px`;
     row.setAttribute("aria-current", id === place.picture);
-    write(row.querySelector("bdi"), picture.name);
+    write(row.querySelector("bdi"), titleOf(picture));
     write(row.children[1], lacksScale(picture) ? "no scale" : "");
     write(row.lastChild, ...standing(picture));
   });

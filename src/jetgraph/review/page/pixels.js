@@ -14,10 +14,10 @@ const kept = new Map(); // from address to bitmap, the one used longest ago firs
 const asked = new Set();
 let loading = 0;
 
-export const hasArrived = (picture) => kept.has(`pictures/${picture.id}`);
+export const hasArrived = (picture) => kept.has(`pictures/${picture.slots[0]}`);
 
 export function prefetch(picture) {
-  if (!picture.problem) bitmap(`pictures/${picture.id}`, SPARE);
+  if (!picture.problem) bitmap(`pictures/${picture.slots[0]}`, SPARE);
 }
 
 /** Size a canvas to its box and clear it. Its context then counts in CSS pixels. */
@@ -32,7 +32,7 @@ export function cleared(canvas) {
 
 /** `matrix` takes the picture's coordinates, in which (0, 0) is the first pixel's centre, to the context's. */
 export function drawPicture(context, picture, matrix) {
-  const overview = picture.problem ? null : bitmap(`pictures/${picture.id}`, URGENT);
+  const overview = picture.problem ? null : bitmap(`pictures/${picture.slots[0]}`, URGENT);
   if (!overview) return;
   const [width, height] = picture.size;
   const device = context.getTransform().multiply(matrix).translate(-0.5, -0.5);
@@ -47,7 +47,7 @@ export function drawPicture(context, picture, matrix) {
   const [[left, right], [top, bottom]] = visibleSpans(context.canvas, device, picture.size);
   for (let row = Math.floor(top / side); level < coarsest && row * side < bottom; row++) {
     for (let column = Math.floor(left / side); column * side < right; column++) {
-      const tile = bitmap(`pictures/${picture.id}/${level}/${column}/${row}`, WANTED);
+      const tile = bitmap(`pictures/${picture.slots[0]}/${level}/${column}/${row}`, WANTED);
       if (!tile) continue;
       context.save();
       context.beginPath();

@@ -43,6 +43,14 @@ export function repaint() {
 
 export const current = () => study.pictures[place.picture];
 
+export const titleOf = ({ name, number }) => (study.every && number ? `${name} #${number}` : name);
+
+/** The other specimens of the current picture. */
+export const neighbours = () =>
+  current()
+    .slots.map((id) => study.pictures[id])
+    .filter(({ id, number }) => number && id !== place.picture);
+
 export function currentPoints() {
   const points = pointsOf(place.picture);
   if (place.dragged) points[place.landmark] = { at: place.dragged, manual: true, settled: true, confidence: 1 };
@@ -88,7 +96,7 @@ export function listed() {
   };
   const fits = nameFilter(place.filter);
   order ??= study.pictures
-    .filter(({ name }) => fits(name, `${study.folder}/${name}`))
+    .filter(({ name, is_listed }) => is_listed && fits(name, `${study.folder}/${name}`))
     .map((picture) => [rank(picture), picture.id])
     .sort((one, other) => one[0] - other[0])
     .map(([, id]) => id);
@@ -117,9 +125,11 @@ export function toneOf(confidence) {
 }
 
 /** A picture's standing in a word or a number, and the colour that goes with it. */
-export function standing({ id, problem, guess }) {
+export function standing({ id, problem, guess, number }) {
   const missing = isAccepted(id) ? marksOf(id).points.filter((at) => !at).length : 0;
   if (problem) return ["unreadable", "poor"];
+  if (!number && isAccepted(id)) return ["✓ no specimen", "yours"];
+  if (!number && !guess?.found) return ["new specimen", "plain"];
   if (oddLandmark(id) !== undefined) return [`${isAccepted(id) ? "✓ " : ""}odd shape`, "doubtful"];
   if (isAccepted(id) && !missing && marksOf(id).curves.length < study.curves) return ["✓ lacks a curve", "doubtful"];
   if (isAccepted(id)) return [missing ? `✓ ${missing} missing` : "✓ accepted", "yours"];

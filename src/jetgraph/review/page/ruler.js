@@ -1,10 +1,10 @@
 // Showing the ruler: a box around it, two of its ticks, and the length between them.
 
 import { drawRuler } from "./drawing.js";
-import { change, onPicture } from "./editing.js";
+import { onPicture } from "./editing.js";
 import { current, place } from "./place.js";
 import { frame, showBox } from "./stage.js";
-import { marksOf, study } from "./study.js";
+import { edit, marksOf, study } from "./study.js";
 
 // In the picture's pixels.
 const LEAST_SIDE = 4;
@@ -45,17 +45,19 @@ export function startRuler() {
     },
   };
   Object.assign(place, { tool, isAdding: false, isAdvancing: false });
-  if (current().marks?.ruler?.box) showBox(current().marks.ruler.box);
+  if (rulerHere()?.box) showBox(rulerHere().box);
   else frame("whole");
 }
 
-export const removeRuler = () => change((marks) => (marks.ruler = null));
+// It is kept with the picture's first specimen.
+export const rulerHere = () => marksOf(current().slots[0]).ruler;
+export const setRuler = (ruler) => edit(current().slots[0], place.landmark, (marks) => (marks.ruler = ruler));
 
 dialog.querySelector("form").addEventListener("submit", (event) => {
   event.preventDefault();
   const length = Number(field.value.replace(",", "."));
-  const box = draft.box ?? marksOf(place.picture).ruler?.box ?? null;
-  change((marks) => (marks.ruler = { ticks: draft.ticks, length, box }));
+  const box = draft.box ?? rulerHere()?.box ?? null;
+  setRuler({ ticks: draft.ticks, length, box });
   dialog.close();
 });
 

@@ -4,6 +4,7 @@ import { curveAt } from "./curves.js";
 import {
   centredOn,
   drawCurves,
+  drawNeighbour,
   drawPoints,
   drawRuler,
   extent,
@@ -16,8 +17,9 @@ import {
 import { addLandmark, canEdit, isOnPicture, onPicture, setPoint } from "./editing.js";
 import { startRenaming } from "./landmark-list.js";
 import { cleared, drawPicture } from "./pixels.js";
-import { current, currentPoints, isDefining, onRepaint, place, repaint, select } from "./place.js";
-import { curvesOf, isAccepted, marksOf, names } from "./study.js";
+import { current, currentPoints, isDefining, neighbours, onRepaint, open, place, repaint, select } from "./place.js";
+import { rulerHere } from "./ruler.js";
+import { curvesOf, isAccepted, names, pointsOf } from "./study.js";
 
 // In CSS pixels: how near a press must be to take a point, and how far it must move to be a drag and not a click.
 const REACH = 11;
@@ -36,6 +38,7 @@ const canvas = document.querySelector("#stage canvas");
 // `mode` is "whole", "object" or "point", or "free" after a zoom or pan by hand. `key` says what was last framed.
 export const view = { mode: "object", centre: [0, 0], zoom: 1, key: "", picture: null };
 let press = null;
+let clicked = []; // the pictures of the last two presses
 
 const matrix = () => centredOn(canvas, view.centre, view.zoom);
 const inPicture = (spot) => onCanvas(matrix().inverse(), spot);
@@ -102,7 +105,8 @@ onRepaint(() => {
   drawPicture(context, picture, matrix());
   place.tool?.draw(context, matrix());
   if (!place.showsPoints) return;
-  const { ruler } = marksOf(picture.id);
+  for (const other of neighbours()) drawNeighbour(context, pointsOf(other.id), matrix(), `#${other.number}`);
+  const ruler = rulerHere();
   if (ruler && place.tool?.name !== "ruler") drawRuler(context, ruler, matrix());
   drawCurves(context, place.bent ?? curvesOf(picture.id), matrix(), place.curve);
   drawPoints(
@@ -126,6 +130,9 @@ export function clickAction() {
   return !canEdit() ? null : place.isAdding ? "add" : isAwaited ? "place" : isDefining() ? "add" : null;
 }
 
+const neighbourAt = (at) =>
+  neighbours().find(({ id }) => nearest(pointsOf(id), matrix(), onCanvas(matrix(), at), REACH) >= 0);
+
 function click(at) {
   const action = isOnPicture(at) && clickAction();
   if (action) place.curve = null;
@@ -136,6 +143,8 @@ function click(at) {
     setPoint(at);
     const next = currentPoints().findIndex((point) => !point.at && !point.settled);
     if (next >= 0) select(next);
+  } else if (neighbourAt(at)) {
+    open(neighbourAt(at).id);
   } else {
     offerName();
   }
@@ -151,6 +160,7 @@ canvas.addEventListener("pointerdown", (event) => {
   press = { spot, start, grip: inPicture(spot), picture: place.picture, holdsPoint: landmark >= 0, hasMoved: false };
   if (event.button === 0) press.dragger = place.tool?.drag ? place.tool : curveUnder(spot);
   place.curve = press.dragger?.curve ?? null;
+  clicked = [clicked[1], place.picture];
   canvas.setPointerCapture(event.pointerId);
 });
 
@@ -202,6 +212,7 @@ canvas.addEventListener("lostpointercapture", () => {
 });
 
 canvas.addEventListener("dblclick", (event) => {
+  if (clicked[0] !== place.picture) return; // the first click has opened a neighbour
   const spot = pointerOn(canvas, event);
   if (!place.tool && names().length && canEdit() && pointAt(spot) < 0 && isOnPicture(inPicture(spot))) setPoint(inPicture(spot));
 });

@@ -16,6 +16,7 @@ export const study = {
   names: [],
   pictures: [],
   bunch: "",
+  every: false,
   examples: 0,
   curves: 0,
   waiting: 0,
