@@ -13,13 +13,15 @@ import jetgraph as jg
 
 from . import planting
 from .jobs import finding, identity, landmarks, parts, strangers, tracking
-from .part_sets import picture_paths
+from .part_sets import mean_iou, picture_paths
 from .trials import Protocol, Trial, overlap, read_picture
 
 # A warped mask that overlaps the true one by this much has found the object.
 OVERLAP = 0.6
 # Likewise a tracker's box.
 ON = 0.3
+# Labels are right if their IoU passes a bar. With several, the probability also ranks good labels among themselves.
+BARS = 0.45, 0.55, 0.65, 0.75, 0.85
 # Sets that show one kind of thing, so that neither's pictures lack the other's object.
 KINDS = ({"imm", "fasseg"}, {"cells", "smears"}, {"mouse-field", "mouse-reach"})
 # These have a hand, and their mirror images are the wrong object.
@@ -81,6 +83,19 @@ def alike(data, quick):
             yield model.match(picture).measurements, False
 
     return [(name, partial(work, name, number)) for name in marked for number in range(12 if quick else 36)]
+
+
+def labels(data, quick):
+    """The part sets from one example and five. Each picture is a case for each of the `BARS`."""
+
+    def work(trials):
+        label = parts.prepare(trials[0])
+        for trial in trials:
+            result = label(trial.picture)
+            yield from ((result.measurements, mean_iou(result.parts, trial.truth) > bar) for bar in BARS)
+
+    protocols = (Protocol(name, variant) for name in parts.SETS for variant in ("one", "five"))
+    return [(one.set, partial(work, trials)) for one in protocols for trials in _rounds(parts, data, one, quick)]
 
 
 def same(data, quick):
@@ -151,4 +166,4 @@ def track(data, quick):
     return ((protocol.set, partial(work, protocol)) for protocol in tracking.protocols(data))
 
 
-CASES = {"alike": alike, "same": same, "identity": gallery, "track": track}
+CASES = {"alike": alike, "labels": labels, "same": same, "identity": gallery, "track": track}

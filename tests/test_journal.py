@@ -16,3 +16,11 @@ def test_a_file_that_went_to_a_namesake_stays_with_it_through_further_interrupti
     journal = resumed({top: "1", deep: "a/1"})
     assert (journal.records(top), deep in journal, mask.read_text()) == ([{"area": 5}], False, f"{MARK}: top")
     assert deep not in resumed({deep: "1"})
+
+
+def test_a_resumed_run_keeps_the_sample_that_its_model_adapted_to(tmp_path):
+    first = Journal(tmp_path / "run", {}, {}, False)
+    first.sample = ["a.png", "b.png"]
+    first.start()
+    assert Journal(tmp_path / "run", {}, {tmp_path / "new.png": "new"}, True).sample == first.sample
+    assert not Journal(tmp_path / "run", {}, {}, False).sample

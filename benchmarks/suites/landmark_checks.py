@@ -10,7 +10,7 @@ from benchmarks.landmark_sets import MarkedSet, error
 from benchmarks.measuring import run_trials
 from benchmarks.peers import peer_of
 from benchmarks.trials import RELIABLE, Protocol, column, read_picture
-from jetgraph.shapes import shape_variance
+from jetgraph.shapes import component_correlations, shape_variance
 
 FAR_OFF = 5.0  # in % of the diagonal
 
@@ -20,12 +20,13 @@ def judge(match, trial):
 
 
 def variance_ratio(judgements):
-    """Predicted over true, on the pictures that were found: the mean over the rounds."""
-    ratios = []
+    """Predicted over true, and the first components' correlations, where found: the means over the rounds."""
+    ratios, correlations = [], []
     for _, group in groupby(judgements, lambda one: one["model"]):
         shapes, truths = zip(*((one["points"], one["truth"]) for one in group if one["found"]), strict=True)
         ratios.append(shape_variance(shapes) / shape_variance(truths))
-    return f"{np.mean(ratios):.2f}"
+        correlations.append(component_correlations(np.array(shapes), np.array(truths)))
+    return f"{np.mean(ratios):.2f}; " + ", ".join(f"{value:.2f}" for value in np.mean(correlations, axis=0))
 
 
 def separation(judgements):
@@ -37,12 +38,12 @@ def separation(judgements):
 
 def shape_rows(data):
     judgements = {"wings": [], "imm": [], "snails": [], "leaves": []}
-    for name, variant in product(judgements, ("one", "five")):
+    for name, variant in product(judgements, landmarks.VARIANTS):
         protocol = Protocol(name, variant)
         trials, peer = list(landmarks.trials(data, protocol)), peer_of("landmarks", protocol)
         ours, theirs = (run_trials(method.prepare, judge, trials, parallel=True) for method in (landmarks, peer))
         judgements[name] += ours
-        title = f"{protocol}: predicted over true shape variance"
+        title = f"{protocol}: predicted over true shape variance; correlation on three components"
         yield Row(title, variance_ratio(ours), f"{peer.name} {variance_ratio(theirs)}")
     for names in ["imm"], ["snails"], ["imm", "snails"]:
         chosen = [one for name in names for one in judgements[name]]

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
 
+from .adaptation import most_telling
 from .engine.ranges import Range
 from .errors import InputError
 from .example import Example
 from .model import Model, as_examples
 from .results import Match
 from .runtime.parallel import parallel_map
-from .shapes import shape_variance
+from .shapes import component_correlations, shape_variance
 
 # With more examples than this, they are left out in this many groups, which bounds the models to be built.
 MAX_FOLDS = 20
+# An example is missed from this relative error on. If more than this share are, the model fails.
+FAR_OFF, FAILING_SHARE = 0.1, 1 / 3
 # What a fully reliable picture still counts for in advice, beside 1 more for a hopeless one.
 SETTLED_NEED = 0.2
 # Advice picks among this many of the least reliable pictures, so that its cost grows only with their number.
@@ -24,15 +28,35 @@ MAX_CANDIDATES = 500
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """Each example's landmarks as the other examples place them, against the marked ones."""
+    """Each example's landmarks as the other examples place them, against the marked ones.
+
+    Attributes
+    ----------
+    matches
+        The predictions.
+    errors
+        (examples, landmarks) in pixels; NaN where a point is missing. The best guess counts where none was found.
+    relative_errors
+        Each example's mean error, as a share of the diagonal of its points' box.
+    missed
+        For each example, whether it was not found or is more than 10% off.
+    fails
+        Whether more than a third of the examples were missed. Shapes are then not compared.
+    variance_ratio
+        Predicted over true shape variance, without those missed. Below 1, predictions understate differences. NaN if
+        the model fails, and under three examples.
+    correlations
+        Of predicted with true scores on the first three principal components of shape. Empty if the model fails, and
+        under five examples.
+    """
 
     matches: tuple[Match, ...] = field(repr=False)
     errors: np.ndarray = field(repr=False)
-    """(examples, landmarks) in pixels; NaN where a point is missing. The best guess counts where none was found."""
     relative_errors: np.ndarray
-    """Each example's mean error, as a share of the diagonal of its points' box."""
     variance_ratio: float
-    """Predicted over true shape variance. Below 1, predictions understate differences. NaN under three examples."""
+    missed: np.ndarray = field(repr=False)
+    fails: bool
+    correlations: np.ndarray
 
 
 def check_examples(
@@ -73,10 +97,14 @@ def check_examples(
     true, predicted = np.array(truths), np.array([match.landmarks for match in matches])
     errors = np.linalg.norm(predicted - true, axis=-1)
     relative = np.array([_relative_error(*pair) for pair in zip(errors, true, strict=True)])
-    found = [match.found for match in matches]
+    missed = np.array([not match.found for match in matches]) | (relative > FAR_OFF)
+    fails = bool(missed.mean() > FAILING_SHARE)
+    found = ~missed & (not fails)
     both = np.where(np.isnan(errors), np.nan, 0)[..., None]  # the same points count on both sides
     variances = [shape_variance((shapes + both)[found]) for shapes in (predicted, true)]
-    return Check(matches, errors, relative, variances[0] / variances[1] if variances[1] > 1e-12 else np.nan)
+    ratio = variances[0] / variances[1] if variances[1] > 1e-12 else np.nan
+    correlations = component_correlations(predicted[found], true[found]) if ratio > 0 else np.empty(0)
+    return Check(matches, errors, relative, ratio, missed, fails, correlations)
 
 
 def _relative_error(errors: np.ndarray, true: np.ndarray) -> float:
@@ -115,13 +143,5 @@ def advise(matches: Sequence[Judged], count: int = 5) -> list[int]:
         return []
     need = np.array([1 + SETTLED_NEED - match.reliability for match in matches])
     looks = np.array([match.appearance for match in matches], np.float32)
-    lengths = (looks**2).sum(axis=1)  # squared distances from the model
     candidates = np.argsort(-need, kind="stable")[: max(count, MAX_CANDIDATES)]
-    distances = lengths[candidates, None] + lengths - 2 * looks[candidates] @ looks.T
-    chosen: list[int] = []
-    for _ in range(min(count, len(candidates))):
-        gains = np.maximum(lengths - distances, 0) @ need
-        gains[chosen] = -1
-        chosen.append(int(gains.argmax()))
-        lengths = np.minimum(lengths, distances[chosen[-1]])
-    return candidates[chosen].tolist()
+    return list(islice(most_telling(looks, candidates, need), count))

@@ -24,6 +24,8 @@ class Journal:
 
     def __init__(self, path: Path | None, settings: object, stems: Mapping[Path, str], resume: bool) -> None:
         self.path, self._settings = path, settings
+        self.sample: list[str] = []
+        """The pictures that the model adapted to. A resumed run keeps them, even if the folder has grown."""
         self._stems = {str(picture.absolute()): stem for picture, stem in stems.items()}
         self._places: dict[str, int] = {}
         self.writers: dict[Path, str] = {}
@@ -45,6 +47,8 @@ class Journal:
         if not self.is_resumed:
             self.discard()
         self._append("" if self.is_resumed else json.dumps(self._settings))  # an empty line ends one that was cut
+        if self.sample:
+            self._append(json.dumps({"sample": self.sample}))
         again = self._stems.keys() - self._places.keys()
         discard_outputs(file for file, picture in self.writers.items() if picture in again)
 
@@ -69,8 +73,9 @@ class Journal:
                     f"{path}: the interrupted run had other examples or options; use the same, or leave out --resume."
                 )
             for line in file:
-                with suppress(ValueError, LookupError, TypeError):
+                with suppress(ValueError, LookupError, TypeError, AttributeError):
                     entry = json.loads(line)
+                    self.sample = self.sample or entry.get("sample", [])
                     picture, files = entry["picture"][0], list(map(Path, entry["files"]))
                     self.writers |= dict.fromkeys(files, picture)
                     latest[picture] = file.tell() - len(line), [entry["picture"], entry.get("stem", "")], files

@@ -1,5 +1,6 @@
 """A model of an object, made from one example or several."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from .runtime.parallel import parallel_map
 from .warp import Warp, similarity_matrix
 
 if TYPE_CHECKING:
+    from .adaptation import Progress
     from .papers.diffusion import DiffusionSettings
     from .papers.diffusion.finder import DiffusionFinder
     from .parts import PartsModel
@@ -63,6 +65,7 @@ class Model:
         self.landmark_names = _shared_names(self.examples)
         self._crops: dict[Example, Crop] = {}
         self._graphs: dict[bool, BunchGraph] = {}
+        self._unadapted: BunchGraph | None = None
         self._diffusion: DiffusionFinder | None = None
         first = self.examples[0]
         self._alike = (
@@ -80,6 +83,40 @@ class Model:
             from .papers import diffusion
 
             self._diffusion = diffusion.DiffusionFinder(self.examples, settings or diffusion.DiffusionSettings())
+
+    def adapt(
+        self,
+        pictures: Picture | Iterable[Picture],
+        scale: Range | None = None,
+        angle: Range | None = None,
+        mirror: bool = False,
+        progress: "Progress | None" = None,
+    ) -> "Model":
+        """A new model that has also learnt from unmarked pictures: how its kind varies, and which poses are usual.
+
+        Results still refer to the examples. What is learnt serves the question `alike`, and replaces what this model
+        may have learnt before. If no match can be verified, the new model matches as one that was never adapted.
+
+        Parameters
+        ----------
+        pictures
+            Arrays, PIL images, paths or folders, in any order. At most 40 are read; unreadable ones are passed over.
+        scale, angle, mirror
+            The search ranges, as for `match`.
+        progress
+            Called for each pass with an iterator and its length, and returns an iterator of the same items.
+
+        Returns
+        -------
+        Model
+        """
+        from .adaptation import adapted_graph
+
+        model, graph = copy.copy(self), self._unadapted or self._graph(True, "adapt")
+        search = *_ranges(scale, angle), bool(mirror)
+        model._graphs = {**self._graphs, True: adapted_graph(graph, pictures, search, progress)}
+        model._unadapted = graph
+        return model
 
     def match(
         self,
@@ -224,6 +261,11 @@ class Model:
 
         self._graph(True, "tracker")
         return track_all(self, frames, both_ways)
+
+    @property
+    def both_hands(self) -> bool:
+        """Whether mirror images are searched for unasked, since the examples or the adapted pictures include some."""
+        return not self._diffusion and self._graph(None, "match").both_hands
 
     @cached_property
     def parts_model(self) -> "PartsModel":

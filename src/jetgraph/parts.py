@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from .engine.decision import probability
 from .errors import InputError
 from .example import Example
 from .papers.region_matching import RegionGraph, RegionProblem, model_graph, region_problem
@@ -16,7 +17,7 @@ from .pyramid import Pyramid
 from .regions.adaptive import AdaptiveLabeller
 from .regions.atlas import Atlas
 from .regions.numbering import shared_numbering
-from .results import Labeling, Match
+from .results import RELIABLE, Labeling, Match
 from .solvers import SolverSettings, solve
 from .solvers.catalogue import check_solver
 from .warp import Warp
@@ -71,12 +72,23 @@ class PartsModel:
         if method == "regions":
             posed = self.region_problem(pixels, match, rough, unlabelled_cost)
             parts, regions = posed.parts(solve(posed.problem, solver, rng).labels), posed.regions
+            reliability, measurements = match.reliability, {}
         else:
             earlier = (previous.parts, lambda at: previous.match.warp(match.warp.inverse(at))) if previous else None
             run = partial(solve, solver=solver, rng=rng, settings=QUICK if solver == "auto" else None)
             warps = self._warps(pixels, match, rough)
-            parts, regions = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost)
-        return Labeling(parts, match, self.numbering.names, self.numbering.palette, regions)
+            parts, regions, measurements = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost)
+            measurements["score"] = match.measurements.get("score", 0)
+            reliability = probability("labels", measurements) * (1 if match.found else RELIABLE)
+        return Labeling(
+            parts,
+            match,
+            self.numbering.names,
+            self.numbering.palette,
+            regions,
+            reliability,
+            measurements,
+        )
 
     def region_problem(
         self, picture: Picture, match: Match, rough: str = "elastic", unlabelled_cost: float = math.inf

@@ -145,12 +145,29 @@ class Answer(_Drawn):
 
 @dataclass(frozen=True, eq=False)
 class Labeling(_Drawn):
-    """A picture's parts."""
+    """A picture's parts.
+
+    Attributes
+    ----------
+    parts
+        H×W integers: 0 is the background and −1 unlabelled.
+    match
+        Where the object lies. If it is not `found`, the parts are only the best guess.
+    part_names, palette
+        A name and an RGB colour for each part number, where the examples have them.
+    regions
+        H×W indices of the regions that were labelled; −1 outside them.
+    reliability
+        From 0 to 1, of the labels: 0.5 stands for a mean IoU of about 0.65 with a person's. It is halved if the object
+        is not found. For `method="regions"` it is the match's.
+    measurements
+        What `reliability` was computed from.
+    """
 
     parts: np.ndarray = field(repr=False)
-    """H×W integers: 0 is the background and −1 unlabelled."""
     match: Match
     part_names: Mapping[int, str] = field(default_factory=dict)
     palette: Mapping[int, tuple[int, int, int]] = field(default_factory=dict, repr=False)
     regions: np.ndarray | None = field(default=None, repr=False)
-    """H×W indices of the regions that were labelled; −1 outside them."""
+    reliability: float = 0.0
+    measurements: Mapping[str, float] = field(default_factory=dict, repr=False)

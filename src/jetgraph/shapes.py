@@ -110,6 +110,20 @@ def superimpose(shapes: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np
     return aligned, mean / centroid_sizes(mean)
 
 
+def component_correlations(predicted: np.ndarray, true: np.ndarray, count: int = 3) -> np.ndarray:
+    """Between the scores of two (shapes, N, 2) sets on each of the true shapes' first principal components.
+
+    Points that any shape lacks are left out. Empty with fewer than five shapes or three points.
+    """
+    known = ~np.isnan(predicted + true).any(axis=(0, 2))
+    if len(true) < 5 or known.sum() < 3:
+        return np.empty(0)
+    aligned = align_shapes([*true[:, known], *predicted[:, known]]).reshape(2, len(true), -1)
+    aligned -= aligned.mean(axis=1, keepdims=True)
+    scores = aligned @ np.linalg.svd(aligned[0], full_matrices=False)[2][: min(count, 2 * known.sum() - 4)].T
+    return scores.prod(axis=0).sum(axis=0) / (np.linalg.norm(scores, axis=1).prod(axis=0) + 1e-12)
+
+
 def shape_variance(shapes: Sequence[np.ndarray] | np.ndarray) -> float:
     """The Procrustes variance of N×2 shapes: their spread about their mean shape, which has the centroid size 1.
 

@@ -140,3 +140,11 @@ def test_wings_from_one_example(data, tmp_path):
     placed = read_examples(tmp_path / "all.tps")
     errors = [np.linalg.norm(a.landmarks - b.landmarks, axis=1) for a, b in zip(placed, others, strict=True)]
     assert np.mean(errors) < 4
+
+
+def test_the_check_says_when_the_model_fails(study):
+    for number, name in enumerate(("grass", "brick", "gravel"), 1):
+        save(Path(f"moved/{number}.png"), other(name))
+    write_landmarks("three.csv", [Example(f"moved/{n}.png", np.add(FACE_POINTS, n)) for n in (1, 2, 3)])
+    result = run("landmarks", "three.csv", "--check")
+    assert "The model fails" in result.out and "variance" not in result.out

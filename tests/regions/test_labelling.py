@@ -36,6 +36,13 @@ def test_a_new_shape_under_a_new_light_is_labelled_from_the_picture():
     assert result.part_names[2] == "nucleus" and result.match.picture is pixels
 
 
+def test_the_reliability_is_that_of_the_labels():
+    pixels, _ = cell((-12, 4, 17))
+    match = jg.Model(example()).match(pixels)
+    sharp, faded = (parts_model().label(one, match) for one in (pixels, np.full_like(pixels, 128)))
+    assert sharp.reliability > 0.8 and faded.reliability < 0.5
+
+
 def test_borders_are_true_to_the_pixel_in_a_large_picture():
     pixels, truth = cell((-12, 4, 17), size=8)
     parts = parts_model().label(pixels, placed([[8, 0, 3.5], [0, 8, 3.5], [0, 0, 1]])).parts

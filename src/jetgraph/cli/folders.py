@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from ..batch import Output
     from ..journal import Journal, Record
+    from ..model import Model
     from ..report.page import Page
 
 SOME_FAILED = 1
@@ -124,6 +125,13 @@ class FolderRun:
             note("There is no interrupted run to resume; starting from the first picture.")
         ours = set(filter(is_our_output, self.journal.writers))
         check_outputs([file for file in files if file.absolute() not in ours], (), self.force)
+
+    def adapted(self, model: "Model", search: dict[str, Any]) -> "Model":
+        """After `prepare`: the model that has learnt from the run's pictures."""
+        from ..adaptation import sample_of
+
+        self.journal.sample = self.journal.sample or [str(path) for path in sample_of(map(Path.absolute, self.stems))]
+        return model.adapt(self.journal.sample, progress=functools.partial(progress, label="Adapting"), **search)
 
     def records(
         self,

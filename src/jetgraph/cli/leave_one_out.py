@@ -43,7 +43,10 @@ def print_check(examples: "list[Example]", settings: dict[str, Any], as_json: bo
         "relative_error": shares.mean() if shares.count() else np.nan,
         "landmark_names": Annotation.from_example(examples[0]).names,
         "landmark_errors": errors.mean(axis=0).filled(np.nan),
+        "missed": check.missed.sum(),
+        "fails": check.fails,
         "variance_ratio": check.variance_ratio,
+        "correlations": check.correlations,
     }
     if as_json:
         print_record(plain(summary))
@@ -63,9 +66,18 @@ def _sentences(summary: "Record") -> list[str]:
     ]
     if summary["not_found"]:
         lines.append(f"That includes the best guess for {counted(summary['not_found'], 'example')} not found.")
+    missed = f"{summary['missed']} of {counted(summary['examples'], 'example')} not found or more than 10% off"
+    if summary["fails"]:
+        advice = "Look for slips in the marking, mark more examples, or correct every picture in `jetgraph review`."
+        return [*lines, f"The model fails on these pictures, with {missed}.", advice]
+    if summary["missed"]:
+        lines.append(f"Left out of what follows: {missed}.")
     if ratio is None:
         return [*lines, "Shape variance cannot be compared: it takes three examples that are found, and that differ."]
     lines.append(f"The predicted shapes have {ratio:.0%} of the marked shapes' variance.")
+    if summary["correlations"]:
+        listed = ", ".join(f"{value:.2f}" for value in summary["correlations"])
+        lines.append(f"Their scores on the first principal components correlate with the marked ones by {listed}.")
     if ratio < SHRUNKEN:
         lines.append("Differences between specimens will be understated; more examples reduce that.")
     return lines

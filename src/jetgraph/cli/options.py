@@ -35,6 +35,7 @@ Mask = Annotated[Path | None, typer.Option(metavar="FILE", help="A picture that 
 Scale = Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="Search only these multiples of its size.")]
 Angle = Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="Search only these degrees, counter-clockwise.")]
 Mirror = Annotated[bool, typer.Option("--mirror", help="Search for the mirror image too.")]
+Adapt = Annotated[bool, typer.Option("--adapt/--no-adapt", help="Learn from a sample of the pictures first.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="'elastic' (the default), or 'diffusion' (1990).")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="'cpu' (the default), or 'cuda' for an NVIDIA GPU.")]
 Pictures = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the annotations' pictures are.")]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from ..pyramid import Pyramid
 from ..shapes import align_shapes, comparable, fit_similarity, mean_of_known
 from ..warp import Warp, similarity_matrix, transform_points
 from .crop import CONTEXT, Crop
-from .deformation import Deformation, Grid
+from .deformation import Deformation, Grid, Points
 from .field import OVERHANG, Prior
-from .scene import View, on_picture
+from .scene import View, lattice_points, on_picture
 
 # Lattice steps of a warp across the object.
 WARP_STEPS = 32
 UPRIGHT_SIZE = 56
+# Lattice steps across the object for carrying a deformation from frame to frame.
+ANCHOR_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Member:
 
     crop: Crop
     deformation: Deformation
+    guide: "Member | None" = None
+    """For a *teacher*, which is an unmarked picture that was matched: the example whose mask it goes by."""
 
     @property
     def in_example(self) -> Deformation:
@@ -45,9 +50,13 @@ class Member:
             np.clip((side / 2 - abs(values)) / grid.spacing + 0.5, 0, 1)
             for side, values in zip(extent, (grid.xs, grid.ys), strict=True)
         )
-        view = self.crop.view
-        inside = np.outer(down, across) * on_picture(grid.places(self.deformation), view.scene.shape)
-        return inside if view.mask is None else inside * grid.pixels(view.mask, self.deformation)
+        return np.outer(down, across) * self.seen(grid)
+
+    def seen(self, grid: Grid) -> np.ndarray:
+        """Likewise, whatever the box."""
+        masked = self.guide or self
+        inside, mask = on_picture(grid.places(self.deformation), self.crop.view.scene.shape), masked.crop.view.mask
+        return inside if mask is None else inside * grid.pixels(mask, masked.deformation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +86,38 @@ class Bunch:
         marks, prior = transform_points(np.linalg.inv(whole.pose), mean), Prior(whole.extent)
         return cls(whole.extent, tuple(_on_marks(prior, marks, crop) for crop in crops), marks)
 
+    def with_teachers(self, teachers: Sequence[Member]) -> "Bunch":
+        """In a new frame, which has the mean shape of all. The teachers come last."""
+        prior, points, members = Prior(self.extent), self.anchors, [*self.members, *teachers]
+        shapes, known = [self.places(member.deformation) for member in members], ~np.isnan(self.marks[:, 0])
+        mean = np.mean([transform_points(np.linalg.inv(fit_similarity(points, one)), one) for one in shapes], axis=0)
+        moved = [
+            replace(member, deformation=_through(prior, mean, one)) for member, one in zip(members, shapes, strict=True)
+        ]
+        marks, count = self.marks.copy(), len(self.members)
+        marks[known] = mean[: known.sum()]
+        return Bunch(self.extent, (*moved[:count], *(replace(one, guide=moved[0]) for one in moved[count:])), marks)
+
+    def member_at(self, crop: Crop, places: np.ndarray) -> Member:
+        """A teacher, in whose picture the `anchors` lie at these places."""
+        in_crop = transform_points(np.linalg.inv(crop.to_example), places)
+        return Member(crop, _through(Prior(self.extent), self.anchors, in_crop), self.members[0])
+
+    def places(self, deformation: Deformation) -> np.ndarray:
+        """Of the `anchors`."""
+        return Points(Prior(self.extent), self.anchors).places(deformation)
+
+    @cached_property
+    def anchors(self) -> np.ndarray:
+        """N×2 frame points that pin a deformation down: the marks, and then a lattice."""
+        rows, columns = (math.ceil((side + OVERHANG) * ANCHOR_STEPS) for side in self.extent[::-1])
+        lattice = lattice_points(rows, columns, 1 / ANCHOR_STEPS).reshape(-1, 2)
+        return np.vstack([self.marks[~np.isnan(self.marks[:, 0])], lattice])
+
+    @property
+    def teachers(self) -> int:
+        return sum(member.guide is not None for member in self.members)
+
     @property
     def size(self) -> float:
         """In the crops' pixels."""
@@ -95,8 +136,12 @@ def shares_marks(first: Crop, other: Crop) -> bool:
 
 
 def _on_marks(prior: Prior, marks: np.ndarray, crop: Crop) -> Member:
-    points = transform_points(np.linalg.inv(crop.to_example), crop.points)
+    return Member(crop, _through(prior, marks, transform_points(np.linalg.inv(crop.to_example), crop.points)))
+
+
+def _through(prior: Prior, marks: np.ndarray, points: np.ndarray) -> Deformation:
+    """The likeliest one that takes N×2 frame points to these places, of which some may be missing."""
     pose = fit_similarity(marks, points)
     shifts = transform_points(np.linalg.inv(pose), points) - marks
     known = ~np.isnan(shifts[:, 0])
-    return Member(crop, Deformation(pose, prior.through(marks[known], shifts[known])))
+    return Deformation(pose, prior.through(marks[known], shifts[known]))

@@ -35,8 +35,7 @@ class Crop:
     """From the crop's pixels to the example's."""
     box: Box
     """In the example's pixels."""
-    picture_size: float
-    """The square root of the example picture's area."""
+    picture_shape: tuple[int, int]
     points: np.ndarray
     """The landmarks, in the example's pixels."""
     curves: tuple[np.ndarray, ...]
@@ -47,21 +46,33 @@ class Crop:
     def of(cls, example: Example) -> "Crop":
         pixels = load_pixels(example.picture)
         box, mask = example.locate(pixels)
-        size = math.sqrt(box[2] * box[3])
         check_not_flat(pixels, box, describe(example.picture), mask is not None)
+        crop = cls.around(pixels, box, mask)
+        view, marked = crop.view, _marked_points(example, math.sqrt(box[2] * box[3]))
+        if len(marked):
+            focus = _focus(view, transform_points(np.linalg.inv(crop.to_example @ view.pose), marked))
+            crop = replace(crop, focus=Pyramid(focus if view.mask is None else focus * view.mask.level(0)))
+        points = crop.points if example.landmarks is None else example.landmarks
+        return replace(crop, points=points, curves=example.curves)
+
+    @classmethod
+    def around(cls, pixels: np.ndarray, box: Box, mask: np.ndarray | None = None) -> "Crop":
+        """Of an object that has no marks."""
+        size = math.sqrt(box[2] * box[3])
         level = max(0, math.floor(math.log2(size / KEPT_SIZE)))
         low, high = np.maximum(box_corners(box) + np.array([[-CONTEXT], [CONTEXT]]) * size, 0).astype(int)
         window = np.s_[low[1] : high[1] + 1, low[0] : high[0] + 1]
         scene = Scene.of(pixels[window]).reduced(level)
-        kept_mask = None if mask is None else Pyramid(mask[window]).level(level)
+        kept_mask = None if mask is None else Pyramid(Pyramid(mask[window]).level(level))
         to_example = similarity_matrix(np.full(2, -0.5), low - 0.5, 2**level)
         whole = View.of_box(scene, box)
-        view = replace(whole, pose=np.linalg.inv(to_example) @ whole.pose)
-        view = replace(view, mask=None if kept_mask is None else Pyramid(kept_mask))
-        marked = transform_points(np.linalg.inv(whole.pose), _marked_points(example, size))
-        focus = Pyramid(_focus(view, marked) * (1 if kept_mask is None else kept_mask)) if len(marked) else None
-        points = np.empty((0, 2)) if example.landmarks is None else example.landmarks
-        return cls(view, to_example, box, math.sqrt(len(pixels) * pixels.shape[1]), points, example.curves, focus)
+        view = replace(whole, pose=np.linalg.inv(to_example) @ whole.pose, mask=kept_mask)
+        return cls(view, to_example, box, (len(pixels), pixels.shape[1]), np.empty((0, 2)), (), None)
+
+    @property
+    def picture_size(self) -> float:
+        """The square root of the example picture's area."""
+        return math.sqrt(math.prod(self.picture_shape))
 
     def of_kind(self) -> "Crop":
         """Its kind shares what is marked. Without marks it may share little but the outline, which gets a margin."""

@@ -49,7 +49,7 @@ class Fitter:
         for level in self.levels:
             inner = tuple(side - min(2 * RIM * flat / level.detail.resolution, side / 3) for side in bunch.extent)
             lattices = [level.lattice(member.crop.view.scene, member.deformation) for member in bunch.members]
-            level.learn(lattices, [member.coverage(level.samples, inner) for member in bunch.members])
+            level.learn(lattices, [member.coverage(level.samples, inner) for member in bunch.members], bunch.teachers)
         self.graph = WeightedGrid(self.levels[0].grid, self.levels[0].nodes.weights)
         self._copies = CopyCheck(self.prior, bunch, self.graph.points) if flat else None
 

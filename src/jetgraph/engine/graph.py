@@ -1,5 +1,6 @@
 """A bunch graph that answers one question: examples in one frame, what finds them, and what a fit carries over."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 from ..results import RELIABLE, Match
 from ..runtime.parallel import parallel_map
 from ..shapes import fit_similarity, mean_of_known
-from ..warp import Warp, transform_points
+from ..warp import Warp, size_and_angle, transform_points
 from .bunch import WARP_STEPS, Bunch, Member, shares_marks
 from .crop import Crop
 from .decision import probability
@@ -20,7 +21,8 @@ from .fit import Fit
 from .fitting import Fitter
 from .landmarks import LandmarkRefiner
 from .matcher import Detection, Matching
-from .ranges import SIZE_STEP, Plan, Range
+from .pose_prior import PosePrior
+from .ranges import ANGLE_SLACK, DEFAULT_ANGLE, SIZE_STEP, Plan, Range
 from .scene import Scene, View, on_picture
 from .search import PoseSearch
 from .symmetry import mirror_twins
@@ -42,22 +44,36 @@ class BunchGraph:
     def __init__(self, crops: Sequence[Crop], alike: bool = True, twins: bool = True) -> None:
         self.question = "alike" if alike else "same"
         crops = fill_gaps([crop.of_kind() for crop in crops] if alike else crops)
-        self._bunch = bunch = _gather([*crops, *(mirror_twins(crops) if alike and twins else ())])
-        self._members = bunch.members[: len(crops)]  # twins add their shapes and vectors, but get no warps
-        self._fitter = Fitter(bunch, flat=not alike)
+        self._learn(_gather([*crops, *(mirror_twins(crops) if alike and twins else ())]), len(crops))
+        self._usual: PosePrior | None = None
+        self.both_hands = any(np.linalg.det(one.deformation.pose) < 0 for one in self.examples)  # left and right wings
+
+    def adapted(self, teachers: Sequence[Member], usual: PosePrior, both_hands: bool = False) -> "BunchGraph":
+        """With a prior on poses. Any teachers, which lie in this graph's frame, replace those that it has."""
+        graph, own = copy.copy(self), self.bunch.members[: len(self.bunch.members) - self.bunch.teachers]
+        if teachers:
+            graph._learn(replace(self.bunch, members=own).with_teachers(teachers), len(self.examples))
+        graph._usual, graph.both_hands = usual, self.both_hands or both_hands
+        return graph
+
+    def _learn(self, bunch: Bunch, examples: int) -> None:
+        self.bunch = bunch
+        self.examples = bunch.members[:examples]  # twins and teachers add their shapes and vectors, but get no warps
+        self._fitter = Fitter(bunch, flat=self.question == "same")
+        crops = [member.crop for member in self.examples]
         prior, some = self._fitter.prior, bunch.members[:: math.ceil(len(bunch.members) / MAX_VIEWS)]
         self._poses = PoseSearch([member.upright(prior, bunch.extent) for member in some], SEARCHING)
         self._refiner = refiner = LandmarkRefiner(self._fitter.stack, prior, bunch)
         lattices = [WarpLattice(crop.view, crop.to_example, crop.box, WARP_STEPS) for crop in crops]
         self._warps = [
             (lattice, refiner.carrier(bunch.to_frame(member, lattice.points)))
-            for lattice, member in zip(lattices, self._members, strict=True)
+            for lattice, member in zip(lattices, self.examples, strict=True)
         ]
         self._landmarks = refiner.carrier(bunch.marks)
-        self._curves = [refiner.carrier(curve) for curve in _mean_curves(bunch, self._members)]
+        self._curves = [refiner.carrier(curve) for curve in _mean_curves(bunch, self.examples)]
         rows, columns = (max(2, round(side * SHOWN_NODES)) for side in bunch.extent[::-1])
         self._grid = Grid(prior, (rows, columns), 1 / SHOWN_NODES)
-        self._hidden = np.where(self._members[0].coverage(self._grid, bunch.extent) < 0.05, np.nan, 0)[..., None]
+        self._hidden = np.where(self.examples[0].coverage(self._grid, bunch.extent) < 0.05, np.nan, 0)[..., None]
 
     def match(self, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> Match:
         best, *others = self._matching(scene, scale, angle, mirror).detections(every=False)
@@ -78,12 +94,12 @@ class BunchGraph:
 
     def refine(self, scene: Scene, start: Warp) -> Match:
         """The match near a rough warp from the first example."""
-        pose = fit_similarity(self._grid.points.reshape(-1, 2), start(self._grid.nodes(self._members[0].in_example)))
+        pose = fit_similarity(self._grid.points.reshape(-1, 2), start(self._grid.nodes(self.examples[0].in_example)))
         return self._described(scene, self._matching(scene).near(pose))
 
     def place(self, view: View) -> Deformation:
         """Where the frame lies on another example, which may be turned, but has about its box's place and size."""
-        scale = view.size / self._members[0].in_example.size
+        scale = view.size / self.examples[0].in_example.size
         matching = self._matching(view.scene, (scale / SIZE_STEP, scale * SIZE_STEP))
         detections = (matching.near(view.pose), *matching.detections(every=False))
         found = [one for one in detections if one.found and self._fitter.overlap(one.fit.affine, view.pose)]
@@ -93,9 +109,14 @@ class BunchGraph:
     def _matching(
         self, scene: Scene, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
     ) -> Matching:
-        sizes = [(one.in_example.size, one.in_example.size / one.crop.picture_size) for one in self._members]
-        both_hands = any(np.linalg.det(one.deformation.pose) < 0 for one in self._members)  # as of left and right wings
-        plan = Plan.of(sizes, scene.shape, scale, angle, mirror or both_hands, self.question == "same")
+        sizes = [(one.in_example.size, one.in_example.size / one.crop.picture_size) for one in self.examples]
+        angles = np.array([size_and_angle(one.deformation.pose)[1] for one in self.examples])
+        turned = float(np.mean(abs(angles) > DEFAULT_ANGLE[1] + ANGLE_SLACK))
+        if usual := self._usual:
+            turned = max(turned, usual.share_beyond(DEFAULT_ANGLE[1] + ANGLE_SLACK))
+        plan = Plan.of(
+            sizes, scene.shape, scale, angle, mirror or self.both_hands, self.question == "same", usual, turned
+        )
         return Matching(self._fitter, self._poses, self.question, scene, plan)
 
     def _described(self, scene: Scene, detection: Detection, share: float = 1.0) -> Match:
@@ -104,13 +125,13 @@ class BunchGraph:
         shifts, variances = self._refiner.shifts(scene, deformation)
         warps = tuple(lattice.warp(places(deformation, shifts)) for lattice, places in self._warps)
         landmarks = self._landmarks(deformation, shifts)
-        sure = _sureness(self._fitter.likeness_at(fit, self._bunch.marks), variances)
+        sure = _sureness(self._fitter.likeness_at(fit, self.bunch.marks), variances)
         return Match(
             detection.found,
             fit.score,
             reliability,
             warps[0],
-            self._members[0].crop.box,
+            self.examples[0].crop.box,
             grid=np.moveaxis(self._grid.places(deformation), 0, -1) + self._hidden,
             landmarks=landmarks,
             confidence=np.where(on_picture(landmarks.T, scene.shape), reliability * sure, 0),

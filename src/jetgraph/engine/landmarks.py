@@ -10,7 +10,7 @@ from .deformation import Deformation, Grid, Points
 from .descriptor import Stack
 from .field import Prior
 from .nodes import STEP, Nodes
-from .scene import Patch, Scene, on_picture
+from .scene import Patch, Scene
 
 # Pixels across the object, and at most this many to a pixel of the examples.
 RESOLUTION = 256
@@ -53,10 +53,8 @@ class LandmarkRefiner:
         bell = np.tile(np.exp(-0.5 * (inner**2 + inner[:, None] ** 2) / WINDOW**2), (len(self._anchors), 1))
         vectors, weights = [], []
         for member in bunch.members:
-            view = member.crop.view
-            patch = self._patch(view.scene, member.deformation)
-            places = patch.places[:, rows, columns]
-            seen = on_picture(places, view.scene.shape) * (1 if view.mask is None else view.mask.sample_at(places, 1))
+            patch = self._patch(member.crop.view.scene, member.deformation)
+            seen = np.vstack([member.seen(window) for window in self._windows])[rows, columns]
             vectors.append(stack.lattice(patch)[:-1, rows - stack.radius, columns - stack.radius])
             weights.append(seen * bell / bell.mean())
         self._nodes = Nodes(np.array(vectors), np.array(weights), COUNT, lone=True)

@@ -15,6 +15,8 @@ from .scene import Patch, Scene, patch_side
 
 # A shift's odds grow by a factor e for each 1 / SHARPNESS of similarity.
 SHARPNESS = 8.0
+# From this many teachers on, a place counts by this power of their agreement there, where that is below the mean.
+MANY_TEACHERS, STABILITY = 4, 2
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,12 @@ class Level:
             for margin in (stack.radius, stack.radius + detail.reach)
         )
 
-    def learn(self, lattices: list[np.ndarray], coverages: list[np.ndarray]) -> None:
+    def learn(self, lattices: list[np.ndarray], coverages: list[np.ndarray], teachers: int = 0) -> None:
         """Take each example's `lattice`, and what each of its `samples` counts for."""
-        self.nodes = Nodes(np.array(lattices)[:, :-1], np.array(coverages), self._count)
+        vectors, weights = np.array(lattices)[:, :-1], np.array(coverages)
+        if teachers >= MANY_TEACHERS:
+            weights = weights * _stability(vectors, weights.mean(axis=0))
+        self.nodes = Nodes(vectors, weights, self._count, teachers=teachers)
 
     def lattice(self, scene: Scene, deformation: Deformation, wide: bool = False) -> np.ndarray:
         """At the `samples`, or `wide`: at every pixel that a node may move to."""
@@ -87,6 +92,14 @@ class Level:
     def likeness(self, sums: np.ndarray) -> float:
         """Of the whole graph, from its `agreement`."""
         return self.stack.likeness(sums.sum(axis=(2, 3)), float(self.nodes.weights.sum()))
+
+
+def _stability(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(rows, columns), up to 1: low where the examples differ, as in a pattern or the background."""
+    own = (vectors**2).sum(axis=(0, 1))
+    shared, own = blur(np.array([(vectors.sum(axis=0) ** 2).sum(axis=0) - own, own]), BINOMIAL, 2)
+    mean = (shared * weights).sum() / ((own * weights).sum() + 1e-9)
+    return np.clip(shared / (own * mean + 1e-9), 0.2, 1) ** STABILITY
 
 
 def local_likeness(sums: np.ndarray) -> np.ndarray:

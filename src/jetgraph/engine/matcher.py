@@ -5,7 +5,7 @@ A *margin* is by how much a fit's log odds are above those at which it counts as
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,9 @@ FOUND = {"alike": -1.1, "same": 0.0}
 SETTLED, CONFIDENT = 1.0, 1.7
 # Rough poses that one search yields.
 PEAKS = 10
+# For each nat by which a pose is unusual in its folder: the share of its score that a peak loses, and a fit's handicap,
+# which has a limit. It decides between fits, but not whether the winner is found.
+PEAK_LOSS, HANDICAP, MOST_HANDICAP = 0.08, 0.5, 3.5
 # The share of the best peak's score that another needs to be tried, by the leader's margin: (from, to) of each. The
 # best peak elsewhere needs less, since it may be a second specimen.
 PEAK_SHARES = (2.5, 5.0), (0.4, 0.85)
@@ -61,10 +64,13 @@ class Matching:
     def __init__(self, fitter: Fitter, poses: PoseSearch, question: str, scene: Scene, plan: Plan) -> None:
         self._fitter, self._poses, self._question, self._scene, self._plan = fitter, poses, question, scene, plan
         self._fits: list[Fit] = []
+        self._handicaps: dict[Fit, float] = {}
         self._searched: dict[SearchRange, tuple[int, list[Peak]]] = {}
 
     def detections(self, every: bool) -> list[Detection]:
         """One for each place, best first. The ranges are searched in turn, until something convinces."""
+        if every:  # instances cannot all lie at the usual place
+            self._plan = replace(self._plan, usual=None)
         for search in self._plan.searches:
             self._fits += self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)])
             if (best := self._judged()[0]).is_look_alike:  # the thing itself may be behind its look-alikes
@@ -88,7 +94,12 @@ class Matching:
     def _peaks(self, search: SearchRange, count: int) -> list[Peak]:
         asked, peaks = self._searched.get(search, (0, []))
         if asked < count:  # more peaks cost next to nothing, and another search a lot
-            asked, peaks = self._searched[search] = 4 * count, self._poses.peaks(self._scene, search, 4 * count)
+            peaks = self._poses.peaks(self._scene, search, 4 * count)
+            if usual := self._plan.usual:
+                shares = np.exp(-PEAK_LOSS * usual.surprise_at(self._scene, [peak.pose for peak in peaks])).tolist()
+                peaks = [replace(peak, score=peak.score * share) for peak, share in zip(peaks, shares, strict=True)]
+                peaks.sort(key=lambda peak: -peak.score)
+            self._searched[search] = 4 * count, peaks
         return peaks[:count]
 
     def _start(self, peak: Peak) -> Fit:
@@ -99,6 +110,9 @@ class Matching:
 
     def _placed(self, fit: Fit) -> Fit:
         fit.measurements["surprise"] = self._plan.surprise(*fit.pose)
+        if usual := self._plan.usual:
+            nats = usual.surprise_at(self._scene, [fit.affine])[0]
+            self._handicaps[fit] = MOST_HANDICAP * math.tanh(HANDICAP * nats / MOST_HANDICAP)
         return fit
 
     def _margin(self, fit: Fit) -> float:
@@ -106,7 +120,7 @@ class Matching:
 
     def _promise(self, fit: Fit) -> float:
         """The margin as one of the kind. It does not depend on details, which a rough fit cannot yet be judged by."""
-        return decision.log_odds("alike", fit.measurements) - FOUND["alike"]
+        return decision.log_odds("alike", fit.measurements) - FOUND["alike"] - self._handicaps.get(fit, 0)
 
     def _best_fits(self, peaks: Sequence[Peak]) -> list[Fit]:
         fits = list(map(self._start, peaks[:1]))
@@ -183,7 +197,7 @@ class Matching:
 
     def _judged(self) -> list[Detection]:
         """For each place that has a fit within the plan; without any, for the best guess."""
-        margins = {fit: self._margin(fit) for fit in self._fits}
+        margins = {fit: self._margin(fit) - self._handicaps.get(fit, 0) for fit in self._fits}
         # A place shows what fits it best, even if that is a look-alike and a worse fit has nothing that stands out.
         ranked = sorted(margins, key=lambda fit: -margins[fit] if self._question == "alike" else -fit.score)
         allowed = dict.fromkeys(fit for fit in ranked if self._plan.allows(*fit.pose) and not fit.is_folded)

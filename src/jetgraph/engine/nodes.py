@@ -13,6 +13,8 @@ STEP = 2
 CHOICE, LONE_CHOICE = 2.0, 0.2
 # Share of a vector's squared length that counts against it, so that nodes are not simply drawn to strong structure.
 RESTRAINT = 0.15
+# In a score, the user's examples have at least this share of each node beside teachers.
+MARKED_SHARE = 0.4
 
 _NEIGHBOURS = np.array([1, 4, 6, 4, 1], np.float32) / 16
 
@@ -21,11 +23,14 @@ class Nodes:
     """Rows and columns of nodes, each of `count` × `count` vectors.
 
     `vectors` is (examples, channels, rows · count, columns · count), and `weights` the same without the channels. A
-    picture's lattice may lack the last channels. Nodes are `lone` if they do not lie side by side on the object.
+    picture's lattice may lack the last channels. Nodes are `lone` if they do not lie side by side on the object. The
+    last examples may be `teachers`.
     """
 
-    def __init__(self, vectors: np.ndarray, weights: np.ndarray, count: int, lone: bool = False) -> None:
-        self.count, self._lone = count, lone
+    def __init__(
+        self, vectors: np.ndarray, weights: np.ndarray, count: int, lone: bool = False, teachers: int = 0
+    ) -> None:
+        self.count, self._lone, self._teachers = count, lone, teachers
         self.shape = weights.shape[1] // count, weights.shape[2] // count
         weights = weights.astype(np.float32) / count**2
         self._vectors, self._weights = vectors * weights[:, None], weights.mean(axis=0)
@@ -57,7 +62,7 @@ class Nodes:
         The lattice has a point for each of the nodes' vectors.
         """
         theirs = lattice[:-1]
-        mine = self._chosen(theirs) if len(self._vectors) > 1 else self._vectors[0]
+        mine = self._chosen(theirs, judging=True) if len(self._vectors) > 1 else self._vectors[0]
         sums = np.zeros((3, groups[: len(theirs)].max() + 1, *self.shape), np.float32)
         _agreement(mine, self._weights, theirs, groups, self.count, sums)
         return sums
@@ -67,12 +72,19 @@ class Nodes:
         departure = lattice[:-1] * self._weights - self._vectors[:, : len(lattice) - 1].mean(axis=0)
         return departure / np.sqrt(self._weights * self._weights.sum() + 1e-12)
 
-    def _chosen(self, theirs: np.ndarray) -> np.ndarray:
+    def _chosen(self, theirs: np.ndarray, judging: bool = False) -> np.ndarray:
         """The examples' vectors, mixed at each node in favour of those most like the picture there and around it."""
         misses = np.zeros((len(self._vectors), *self.shape), np.float32)
         _misses(self._vectors, self._weights, theirs, self.count, misses)
         misses = (misses if self._lone else blur(misses, _NEIGHBOURS, 1)) + np.float32(1e-12)
+        if (
+            first := -self._teachers * judging
+        ):  # the nearest teacher may be this very picture, or its video's next frame
+            misses[first + misses[first:].sum(axis=(1, 2)).argmin()] = np.inf
         shares = (misses.min(axis=0) / misses) ** np.float32(LONE_CHOICE if self._lone else CHOICE)
+        if first:
+            most = shares[:first].sum(axis=0) * (1 / MARKED_SHARE - 1)
+            shares[first:] *= np.minimum(most / (shares[first:].sum(axis=0) + 1e-30), 1)
         mixed = np.zeros_like(theirs)
         _mix(self._vectors, shares / shares.sum(axis=0), self.count, mixed)
         return mixed

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..warp import similarity_matrix
+from .pose_prior import PosePrior
 
 Range = tuple[float, float]
 
@@ -32,6 +33,8 @@ SIZE_SLACK, ANGLE_SLACK = 1.12, 8.0
 RESCALED = 0.15, 0.5
 # A pose outside the first range is the best of many more tries, and as surprising as this change of size.
 WIDENED = 0.35
+# If more of the known objects than this lie outside the default angles, every angle is searched at once.
+TURNED_SHARE = 0.15
 
 
 def checked_range(name: str, given: Range, above: float = -math.inf) -> Range:
@@ -129,6 +132,7 @@ class Plan:
     searches: tuple[SearchRange, ...]
     sizes: tuple[float, ...] = ()
     """The examples' sizes, in pixels and by their share of the frame, unless the user gave a scale."""
+    usual: PosePrior | None = None
 
     @classmethod
     def of(
@@ -139,18 +143,28 @@ class Plan:
         angle: Range | None,
         mirror: bool,
         flat: bool = False,
+        usual: PosePrior | None = None,
+        turned: float = 0.0,
     ) -> "Plan":
-        """From each example's (size, share of its frame), and the user's ranges, which are never widened."""
+        """From each example's (size, share of its frame), and the user's ranges, which are never widened.
+
+        `turned` is the share of the objects seen so far that lie outside the default angles.
+        """
         size = examples[0][0]
         near = tuple(span for example in examples for span in sizes_around(*example, shape))
         if scale is not None:
             near = ((scale[0] * size, scale[1] * size),)
+        if angle is None and turned > TURNED_SHARE:
+            angle = WIDE_ANGLE
         smallest = min(SMALLEST_SIZE, size / SIZE_SLACK)
         searches = [first := SearchRange(near, angle or DEFAULT_ANGLE, mirror, smallest=smallest)]
         # In a picture much larger than the examples', their size in pixels is the unlikely guess, and the costly one.
         likely = min(low for low, _ in near[1::2] or near) / LIKELY_REACH
         if likely > min(low for low, _ in near):
             searches.insert(0, replace(first, quick_below=likely))
+        if scale is None and usual and (common := usual.sizes(shape)):
+            searches.insert(0, replace(first, sizes=(common,)))
+            near += (common,)
         if angle is None:
             searches += [replace(first, angle=WIDE_ANGLE, quick_below=below) for below in (math.inf, 0)]
         if flat:
@@ -158,7 +172,7 @@ class Plan:
         if scale is None:
             wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
             searches.append(SearchRange((wide,), angle or WIDE_ANGLE, mirror, quick_below=math.inf))
-        return cls(tuple(searches), () if scale else tuple(math.sqrt(low * high) for low, high in near))
+        return cls(tuple(searches), () if scale else tuple(math.sqrt(low * high) for low, high in near), usual)
 
     def surprise(self, size: float, angle: float, mirrored: bool) -> float:
         """By how much a pose's size differs from any example's, and more if it is outside the first range."""

@@ -1,4 +1,4 @@
-"""The default: the examples' evidence for each cell, regions matched by a solver, then borders to the pixel."""
+"""The default: the examples' posteriors for each cell, regions matched by a solver, then borders to the pixel."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ import numpy as np
 
 from ..results import UNLABELLED
 from ..warp import Warp, similarity_matrix, transform_points
-from .appearance import features, smoothed, softmax
+from .appearance import FLAT, features, smoothed, softmax
 from .atlas import Atlas, window_for
 from .borders import pixel_parts
-from .evidence import Evidence, Witness
+from .posterior import CellClassifier, Posterior
 from .region_graph import Solve, match_regions
 from .watershed import compact_basins, contrasts, region_means
 from .window import PointMap, Window
@@ -26,7 +26,7 @@ REGION_BONUS, PREVIOUS_BONUS = 1.0, 1.0
 # nucleus. The examples are then laid over what was found, up to so many times.
 OVERGROWTH, RETRIES = 1.6, 2
 
-# A piece can explain a region's look only if it has at least this share of the region's evidence.
+# A piece can explain a region's look only if it has at least this share of the region's posterior.
 PLAUSIBLE = 0.003
 
 
@@ -39,7 +39,7 @@ class _Cells:
     colours: np.ndarray
     seen: np.ndarray
     regions: np.ndarray
-    evidence: list[Evidence]
+    posteriors: list[Posterior]
     costs: np.ndarray
     """(parts, rows, columns)."""
     labels: np.ndarray
@@ -52,7 +52,7 @@ class AdaptiveLabeller:
     def __init__(self, atlases: Sequence[Atlas], parts: Sequence[int]) -> None:
         self._atlases, self._parts = atlases, np.array(parts)
         self._has_grey_example = any(_is_grey(atlas.colours) for atlas in atlases)
-        self._witnesses: dict[bool, list[Witness]] = {}
+        self._classifiers: dict[bool, list[CellClassifier]] = {}
 
     def label(
         self,
@@ -61,8 +61,11 @@ class AdaptiveLabeller:
         earlier: tuple[np.ndarray, PointMap] | None,
         solve: Solve,
         unlabelled_cost: float,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """H×W parts and regions. `earlier` holds the previous frame's parts, and the map from this frame to it."""
+    ) -> tuple[np.ndarray, np.ndarray, dict[str, float]]:
+        """H×W parts and regions, and measurements of them.
+
+        `earlier` holds the previous frame's parts, and the map from this frame to it.
+        """
         cells = self._attempt(pixels, warps, earlier, solve)
         for _ in range(RETRIES):
             if not 0 < OVERGROWTH * np.count_nonzero(cells.expected) < np.count_nonzero(cells.labels):
@@ -76,7 +79,7 @@ class AdaptiveLabeller:
             is_strange = (_misfits(cells) > unlabelled_cost)[cells.regions] & (cells.labels > 0)
             shares, numbers = np.concatenate([shares * ~is_strange, is_strange[None]]), np.append(numbers, UNLABELLED)
         parts = pixel_parts(cells.window, cells.crop, cells.colours, shares, numbers, pixels.shape)
-        return parts, cells.window.spread(cells.regions, pixels.shape, -1)
+        return parts, cells.window.spread(cells.regions, pixels.shape, -1), _measurements(cells, chosen)
 
     def _attempt(
         self, pixels: np.ndarray, warps: Sequence[Warp], earlier: tuple[np.ndarray, PointMap] | None, solve: Solve
@@ -85,14 +88,16 @@ class AdaptiveLabeller:
         crop = window.crop(pixels)
         colours = window.reduce(crop)
         is_grey = self._has_grey_example or _is_grey(colours)
-        if is_grey not in self._witnesses:
-            self._witnesses[is_grey] = [Witness(atlas, is_grey) for atlas in self._atlases]
+        if is_grey not in self._classifiers:
+            self._classifiers[is_grey] = [CellClassifier(atlas, is_grey) for atlas in self._atlases]
         seen = features(colours, is_grey)
 
-        evidence, shares = [], np.full((len(self._parts), *window.shape), 1e-12, np.float32)
-        for witness, warp in zip(self._witnesses[is_grey], warps, strict=True):
-            evidence.append(witness.examine(seen, witness.atlas.places(window, warp)))
-            for part, share in zip(np.searchsorted(self._parts, witness.atlas.parts), evidence[-1].shares, strict=True):
+        posteriors, shares = [], np.full((len(self._parts), *window.shape), 1e-12, np.float32)
+        for classifier, warp in zip(self._classifiers[is_grey], warps, strict=True):
+            posteriors.append(classifier.posterior(seen, classifier.atlas.places(window, warp)))
+            for part, share in zip(
+                np.searchsorted(self._parts, classifier.atlas.parts), posteriors[-1].shares, strict=True
+            ):
                 shares[part] += share
         costs = -np.log(shares)
         if earlier is not None:
@@ -102,9 +107,9 @@ class AdaptiveLabeller:
         side = max(REGION_SIDE, math.ceil(math.sqrt(math.prod(window.shape) / MOST_REGIONS)))
         regions = compact_basins(heights, window.shape, side, float(heights.mean()))
         labels = match_regions(regions, costs, heights, solve)[regions]
-        votes = np.sum([one.inside for one in evidence], axis=0)
-        _drop_strays(labels, costs, votes > 0, votes < len(evidence))
-        return _Cells(window, crop, colours, seen, regions, evidence, costs, labels, votes > 0)
+        votes = np.sum([one.inside for one in posteriors], axis=0)
+        _drop_strays(labels, costs, votes > 0, votes < len(posteriors))
+        return _Cells(window, crop, colours, seen, regions, posteriors, costs, labels, votes > 0)
 
 
 def _drop_strays(labels: np.ndarray, costs: np.ndarray, object_: np.ndarray, background: np.ndarray) -> None:
@@ -133,11 +138,24 @@ def _enlargement(cells: _Cells) -> np.ndarray:
     return similarity_matrix(next(centres), next(centres), math.sqrt(len(after) / len(before)))
 
 
+def _measurements(cells: _Cells, chosen: np.ndarray) -> dict[str, float]:
+    """For the decision: how far the parts' posteriors are from their labels, and how faint the borders are."""
+    shares, labels, seen = softmax(-cells.costs)[1:], cells.labels, cells.seen[:3]
+    shared = (shares * chosen[1:]).sum(axis=(1, 2))
+    overlaps = shared / ((shares + chosen[1:]).sum(axis=(1, 2)) - shared + 1e-9)
+    borders = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
+    slopes = np.sqrt((np.diff(seen[:, :, 1:], axis=1) ** 2 + np.diff(seen[:, 1:], axis=2) ** 2).sum(axis=0)) + FLAT / 5
+    return {
+        "unsure": float(1 - overlaps.mean()),
+        "faint": math.log(slopes.mean() / slopes[borders].mean()) if borders.any() else 0.0,
+    }
+
+
 def _misfits(cells: _Cells) -> np.ndarray:
     """How far each region's look is from the nearest that a plausible piece has."""
     looks = region_means(cells.regions, cells.seen).T
-    distances = np.concatenate([one.appearance.misfits(looks) for one in cells.evidence])
-    shares = np.concatenate([region_means(cells.regions, one.shares).T for one in cells.evidence])
+    distances = np.concatenate([one.appearance.misfits(looks) for one in cells.posteriors])
+    shares = np.concatenate([region_means(cells.regions, one.shares).T for one in cells.posteriors])
     return distances.min(axis=0, where=shares > PLAUSIBLE, initial=np.inf)
 
 

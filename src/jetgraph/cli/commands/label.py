@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ...example import Example
     from ...model import Model
 
-COLUMNS = [Column("found"), Column("score", 3), Column("areas")]
+COLUMNS = [Column("found"), Column("score", 3), Column("reliability", 2), Column("areas")]
 AREAS_HEADER = ("image", "part", "name", "pixels", "found", "reliability")
 # The sub-folder for masks that are only guesses.
 NOT_FOUND = "not-found"
@@ -50,6 +50,7 @@ def command(
     scale: options.Scale = None,
     angle: options.Angle = None,
     mirror: options.Mirror = False,
+    adapt: options.Adapt = True,
 ) -> None:
     """Label the example's parts in other pictures, and measure their areas."""
     from ...formats import csv_writer
@@ -59,7 +60,7 @@ def command(
 
     check_options(method, solver, rough, unlabelled_cost)
     settings = {"method": method, "solver": solver, "rough": rough, "unlabelled_cost": unlabelled_cost, "rng": seed}
-    settings |= options.search_options(scale, angle, mirror)
+    settings |= (search := options.search_options(scale, angle, mirror))
     pairs = _pairs(example, mask)
     if box and len(pairs) > 1:
         raise InputError(f"--box fits one example, and {example} holds {len(pairs)}; leave it out.")
@@ -73,7 +74,7 @@ def command(
     )
     model = Model(examples)
     parts = [*model.parts_model.numbering.parts[1:], *[UNLABELLED] * (unlabelled_cost < math.inf)]
-    guesses = 0
+    model, guesses = run.adapted(model, search) if adapt else model, 0
     with csv_writer(output / "areas.csv", AREAS_HEADER) as write:
         for record in run.records(partial(_label, model, settings, parts, output), COLUMNS, _shown):
             guesses += not record["found"]
@@ -127,6 +128,7 @@ def _label(model: "Model", settings: dict[str, Any], parts: list[int], folder: P
     result = model.label(pixels, **settings)
     areas = {part: np.count_nonzero(result.parts == part) if result.match.found else None for part in parts}
     record = {**options.match_record(result.match), "areas": areas, "part_names": dict(result.part_names)}
+    record["reliability"] = result.reliability
     mask = encode_parts(result.parts, result.palette, result.part_names)
     return Output([record], {(folder if result.match.found else folder / NOT_FOUND, ".png"): mask}, result)
 

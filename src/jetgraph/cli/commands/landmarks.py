@@ -81,6 +81,7 @@ def command(
     angle: options.Angle = None,
     mirror: Mirror = None,
     method: options.Method = None,
+    adapt: options.Adapt = True,
 ) -> None:
     """Place the examples' landmarks in other pictures."""
     from ...example import precedence
@@ -131,9 +132,11 @@ def command(
     model = Model(tracer.examples if tracer else ordered, **by_method)
     if check:
         print_check(examples, search | by_method, run.as_json)
+    if adapt and model.method == "elastic":
+        model = run.adapted(model, search)
     job = Placing(model, search | options.given(mirror=mirror), every, keep_guesses, tracer, rule)
     results = Placed(own, units, model.landmark_names, every, spaced)
-    shown = {"specimen": every, "mirrored": every or mirror, "units_per_pixel": rule}
+    shown = {"specimen": every, "mirrored": every or mirror or model.both_hands, "units_per_pixel": rule}
     for _ in run.records(job, [column for column in COLUMNS if shown.get(column.key, True)], _remark, results.add):
         pass
     if not results.annotations:

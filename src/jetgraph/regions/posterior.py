@@ -30,7 +30,7 @@ STRIDE = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Posterior:
     shares: np.ndarray
     """(pieces, rows, columns), adding up to 1 in each cell."""
     inside: np.ndarray
@@ -39,7 +39,7 @@ class Evidence:
     """As adapted to the picture."""
 
 
-class Witness:
+class CellClassifier:
     """An example, ready to be compared with pictures in grey or in colour."""
 
     def __init__(self, atlas: Atlas, is_grey: bool) -> None:
@@ -48,7 +48,7 @@ class Witness:
         self._appearance = Appearance.of_pieces(_flat(self._features), atlas.pieces.ravel())
         self._prior = _prior_costs(atlas, self._appearance.likelihoods(_flat(self._features)) + ODD_LOOK)
 
-    def examine(self, seen: np.ndarray, places: np.ndarray) -> Evidence:
+    def posterior(self, seen: np.ndarray, places: np.ndarray) -> Posterior:
         """`seen` are the picture's features, and `places` where its cells lie in the atlas."""
         prior, expected = sample_maps(self._prior, places), sample_maps(self._features, places[::STRIDE, ::STRIDE])
         is_part = self.atlas.parts > 0
@@ -58,7 +58,7 @@ class Witness:
         shares = softmax(-prior)
         shares *= appearance.likelihoods(_flat(seen)).reshape(prior.shape) + ODD_LOOK
         shares /= shares.sum(axis=0)
-        return Evidence(shares, inside, appearance)
+        return Posterior(shares, inside, appearance)
 
 
 def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:
