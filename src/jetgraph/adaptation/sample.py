@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..pictures import Picture, find_pictures, load_pixels
 SAMPLE = 40
 
 
-def sample_of(pictures: Picture | Iterable[Picture]) -> list[Picture]:
+def sample_of(pictures: Picture | Iterable[Picture]) -> list[Any]:
     """Taken by a checksum, whatever their order: the first of a folder are often all of one site or species."""
     several = isinstance(pictures, Iterable) and not isinstance(pictures, str | np.ndarray)
     kept: list[tuple[tuple[int, str], Picture]] = []

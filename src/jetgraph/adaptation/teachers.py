@@ -74,6 +74,8 @@ def _verified(bunch: Bunch, candidate: Candidate) -> Member | None:
     """As a teacher, if it finds the marked object in turn. A look-alike finds its own kind, or some other place."""
     box = box_around(candidate.places.clip(0, np.array(candidate.shape[::-1]) - 1))
     teacher = bunch.member_at(Crop.around(load_matchable(candidate.picture), box), candidate.places)
+    if bunch.members[0].crop.view.scene.chroma and not teacher.crop.view.scene.chroma:  # all would lose their colour
+        return None
     fitter = Fitter(replace(bunch, members=(teacher,)))
     poses = PoseSearch([teacher.upright(fitter.prior, bunch.extent)], SEARCHING)
     for example in (one for one in bunch.members[:BACK_EXAMPLES] if one.guide is None):

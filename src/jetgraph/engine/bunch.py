@@ -120,8 +120,9 @@ class Bunch:
 
     @property
     def size(self) -> float:
-        """In the crops' pixels."""
-        return float(np.median([member.deformation.size for member in self.members]))
+        """In the crops' pixels. Small teachers must not cost the examples their detail."""
+        marked = [member for member in self.members if member.guide is None]
+        return float(np.median([member.deformation.size for member in marked or self.members]))
 
     def to_frame(self, member: Member, points: np.ndarray) -> np.ndarray:
         """Where an example's (..., 2) points lie in the frame."""

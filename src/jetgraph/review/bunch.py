@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..adaptation import MEMBERS
 from ..errors import InputError
 from ..example import Example, lie_outside, precedence
 from ..model import Model
@@ -33,9 +34,11 @@ class ExampleSet:
     members: tuple[tuple[Specimen, SavedMarks], ...]
     digest: str
     """Stands for everything that a guess depends on, but the picture itself. Empty without members."""
+    sample: tuple[Path, ...] = ()
+    """The pictures that the model adapts to."""
 
     @classmethod
-    def of(cls, specimens: Iterable[Specimen], search: Mapping[str, Any]) -> "ExampleSet":
+    def of(cls, specimens: Iterable[Specimen], search: Mapping[str, Any], sample: Sequence[Path] = ()) -> "ExampleSet":
         """It depends on the accepted marks alone, not on the order in which they came.
 
         Past the limit, a most complete picture stays, and those with the most points set by hand.
@@ -51,8 +54,9 @@ class ExampleSet:
         usable.remove(fullest)
         members = tuple(sorted([fullest, *usable[: MAX_MEMBERS - 1]], key=lambda member: member[0].name))
         examples = [(marks.file_digest, marks.points, marks.curves, marks.box) for _, marks in members]
-        basis = [__version__, search, chosen_plane(), examples]
-        return cls(members, hashlib.sha256(json.dumps(basis, default=as_json).encode()).hexdigest()[:16])
+        sample = tuple(sample if len(members) < MEMBERS[-1] else ())  # then no teacher is worth the wait
+        basis = [__version__, search, chosen_plane(), examples, [path.name for path in sample]]
+        return cls(members, hashlib.sha256(json.dumps(basis, default=as_json).encode()).hexdigest()[:16], sample)
 
     @property
     def curves(self) -> int:
@@ -63,15 +67,17 @@ class ExampleSet:
         examples = sorted((_example(one.path, marks) for one, marks in self.members), key=precedence)
         return list(map(CurveLayout(examples).conformed, examples)) if have_curves(examples) else examples
 
-    def model(self, older: Model | None) -> tuple[Model | None, list[str]]:
+    def model(self, older: Model | None, search: Mapping[str, Any] = {}) -> tuple[Model | None, list[str]]:
         """The model of those members that can be examples, and why the others cannot."""
         examples = self.examples
+        faults: list[str | None] = []
         try:
-            return Model(examples, reuse=older), []
+            model: Model | None = Model(examples, reuse=older)
         except InputError:
             faults = [_fault(example, older) for example in examples]
-        usable = [example for example, fault in zip(examples, faults, strict=True) if not fault]
-        return Model(usable, reuse=older) if usable else None, list(filter(None, faults))
+            usable = [example for example, fault in zip(examples, faults, strict=True) if not fault]
+            model = Model(usable, reuse=older) if usable else None
+        return model.adapt(self.sample, **search) if model and self.sample else model, list(filter(None, faults))
 
 
 def _by_hand(marks: SavedMarks) -> int:

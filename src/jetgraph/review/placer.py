@@ -80,7 +80,7 @@ class Placer:
         if not bunch.members:
             return None
         if bunch.digest != self._digest:
-            built = attempt(lambda _: bunch.model(self._model), self._study.folder)
+            built = attempt(lambda _: bunch.model(self._model, self._study.search), self._study.folder)
             self._model, self._faults = built.value or (None, [built.error or ""])
             self._digest, self._tracer = bunch.digest, None
             if self._model and have_curves(examples := self._model.examples):

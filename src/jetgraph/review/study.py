@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..adaptation import sample_of
 from ..errors import InputError
 from ..example import lie_outside
 from ..formats.annotation import numbered
@@ -34,7 +35,12 @@ class Study:
     """
 
     def __init__(
-        self, folder: Path, pictures: Sequence[str], store: ReviewFile, search: Mapping[str, Any] = {}
+        self,
+        folder: Path,
+        pictures: Sequence[str],
+        store: ReviewFile,
+        search: Mapping[str, Any] = {},
+        adapt: bool = False,
     ) -> None:
         settings, marks, guesses = store.read()
         self.every: bool = settings["all"]
@@ -61,6 +67,7 @@ class Study:
         # Marks whose picture was recognized by its pixels have a new digest.
         everything = *self.specimens, *self.unlisted
         store.write(marked=[one for one in everything if one.marks not in marks.get(one.key, ())])
+        self._sample = sample_of([folder / name for name in pictures] if adapt else [])
         self.bunch = self._bunch_of(everything)
         self.rulers = RulerSet.of(everything)
         self.ruler_faults: list[str] = []
@@ -257,7 +264,7 @@ class Study:
             yield {"id": index, "slots": indices, **own, **standing, **shared}
 
     def _bunch_of(self, specimens: Sequence[Specimen]) -> ExampleSet:
-        return ExampleSet.of(specimens, {**self.search, "all": self.every})
+        return ExampleSet.of(specimens, {**self.search, "all": self.every}, self._sample)
 
     def _follow_rulers(self) -> None:
         if (rulers := RulerSet.of([*self.specimens, *self.unlisted])).digest != self.rulers.digest:

@@ -44,6 +44,8 @@ def command(
     scale: options.Scale = None,
     angle: options.Angle = None,
     mirror: Mirror = None,
+    mirror: options.Mirror = False,
+    adapt: options.Adapt = True,
 ) -> None:
     """Place and correct landmarks in the browser."""
     from ...formats import annotation_files, choose_format
@@ -72,7 +74,7 @@ def command(
             opened.write({"all": True})
         if annotations:
             _note_import(import_annotations(opened, folder.resolve(), names, annotations, pictures, unrotated))
-        study = Study(folder.resolve(), names, opened, search | options.given(mirror=mirror))
+        study = Study(folder.resolve(), names, opened, search | options.given(mirror=mirror), adapt)
         _note_absences(study)
         if export:
             _export(study, export, format=format, accepted_only=accepted_only, force=force, **exporting)
