@@ -44,7 +44,6 @@ def command(
     scale: options.Scale = None,
     angle: options.Angle = None,
     mirror: Mirror = None,
-    mirror: options.Mirror = False,
     adapt: options.Adapt = True,
 ) -> None:
     """Place and correct landmarks in the browser."""
