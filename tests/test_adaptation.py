@@ -54,7 +54,7 @@ def test_teachers_reach_what_the_example_cannot():
 def test_marks_outrank_teachers_and_the_model_survives_a_pickle():
     model = pickle.loads(pickle.dumps(adapted()))
     assert model.examples[0].landmarks == pytest.approx(CORNERS)
-    assert model.match(model.examples[0].picture).landmarks == pytest.approx(CORNERS, abs=0.75)
+    assert model.match(model.examples[0].picture).landmarks == pytest.approx(CORNERS, abs=0.3)
 
 
 def test_a_teacher_does_not_vouch_for_its_own_picture():

@@ -78,7 +78,7 @@ def _verified(bunch: Bunch, candidate: Candidate) -> Member | None:
         return None
     fitter = Fitter(replace(bunch, members=(teacher,)))
     poses = PoseSearch([teacher.upright(fitter.prior, bunch.extent)], SEARCHING)
-    for example in (one for one in bunch.members[:BACK_EXAMPLES] if one.guide is None):
+    for example in bunch.marked[:BACK_EXAMPLES]:
         size, angle, mirrored = size_and_angle(example.deformation.pose)
         search = SearchRange(
             ((size / SIZE_STEP**2, size * SIZE_STEP**2),), (angle - ANGLE_STEP, angle + ANGLE_STEP), mirrored

@@ -109,20 +109,25 @@ class Bunch:
 
     @cached_property
     def anchors(self) -> np.ndarray:
-        """N×2 frame points that pin a deformation down: the marks, and then a lattice."""
+        """N×2 frame points that pin a deformation down: the marks, repeated to count as much, and then a lattice."""
         rows, columns = (math.ceil((side + OVERHANG) * ANCHOR_STEPS) for side in self.extent[::-1])
         lattice = lattice_points(rows, columns, 1 / ANCHOR_STEPS).reshape(-1, 2)
-        return np.vstack([self.marks[~np.isnan(self.marks[:, 0])], lattice])
+        marks = self.marks[~np.isnan(self.marks[:, 0])]
+        return np.vstack([*[marks] * max(1, len(lattice) // max(len(marks), 1)), lattice])
+
+    @property
+    def marked(self) -> tuple[Member, ...]:
+        """The members that are no teachers."""
+        return tuple(member for member in self.members if member.guide is None)
 
     @property
     def teachers(self) -> int:
-        return sum(member.guide is not None for member in self.members)
+        return len(self.members) - len(self.marked)
 
     @property
     def size(self) -> float:
         """In the crops' pixels. Small teachers must not cost the examples their detail."""
-        marked = [member for member in self.members if member.guide is None]
-        return float(np.median([member.deformation.size for member in marked or self.members]))
+        return float(np.median([member.deformation.size for member in self.marked or self.members]))
 
     def to_frame(self, member: Member, points: np.ndarray) -> np.ndarray:
         """Where an example's (..., 2) points lie in the frame."""

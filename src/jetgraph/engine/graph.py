@@ -50,9 +50,9 @@ class BunchGraph:
 
     def adapted(self, teachers: Sequence[Member], usual: PosePrior, both_hands: bool = False) -> "BunchGraph":
         """With a prior on poses. Any teachers, which lie in this graph's frame, replace those that it has."""
-        graph, own = copy.copy(self), self.bunch.members[: len(self.bunch.members) - self.bunch.teachers]
+        graph = copy.copy(self)
         if teachers:
-            graph._learn(replace(self.bunch, members=own).with_teachers(teachers), len(self.examples))
+            graph._learn(replace(self.bunch, members=self.bunch.marked).with_teachers(teachers), len(self.examples))
         graph._usual, graph.both_hands = usual, self.both_hands or both_hands
         return graph
 

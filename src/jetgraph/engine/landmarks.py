@@ -52,7 +52,7 @@ class LandmarkRefiner:
         )
         bell = np.tile(np.exp(-0.5 * (inner**2 + inner[:, None] ** 2) / WINDOW**2), (len(self._anchors), 1))
         vectors, weights = [], []
-        for member in bunch.members:
+        for member in bunch.marked:  # a teacher's points would only add their own error
             patch = self._patch(member.crop.view.scene, member.deformation)
             seen = np.vstack([member.seen(window) for window in self._windows])[rows, columns]
             vectors.append(stack.lattice(patch)[:-1, rows - stack.radius, columns - stack.radius])

@@ -25,7 +25,7 @@ SETTLED, CONFIDENT = 1.0, 1.7
 PEAKS = 10
 # For each nat by which a pose is unusual in its folder: the share of its score that a peak loses, and a fit's handicap,
 # which has a limit. It decides between fits, but not whether the winner is found.
-PEAK_LOSS, HANDICAP, MOST_HANDICAP = 0.08, 0.5, 3.5
+PEAK_LOSS, HANDICAP, MOST_HANDICAP = 0.08, 0.6, 5.0
 # The share of the best peak's score that another needs to be tried, by the leader's margin: (from, to) of each. The
 # best peak elsewhere needs less, since it may be a second specimen.
 PEAK_SHARES = (2.5, 5.0), (0.4, 0.85)
@@ -99,6 +99,10 @@ class Matching:
                 shares = np.exp(-PEAK_LOSS * usual.surprise_at(self._scene, [peak.pose for peak in peaks])).tolist()
                 peaks = [replace(peak, score=peak.score * share) for peak, share in zip(peaks, shares, strict=True)]
                 peaks.sort(key=lambda peak: -peak.score)
+                typical = usual.typical(self._scene.shape)  # an object that is unlike the template has no peak
+                peaks[1:1] = [
+                    replace(peak, pose=typical) for peak in peaks[:1] if not self._fitter.overlap(peak.pose, typical)
+                ]
             self._searched[search] = 4 * count, peaks
         return peaks[:count]
 

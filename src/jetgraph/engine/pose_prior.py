@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..warp import size_and_angle, transform_points
+from ..warp import similarity_matrix, size_and_angle, transform_points
 from .scene import Scene, lattice_points
 
 # Multiples of an aspect's least width, and shares of the objects that follow no rule. The pair that best predicts an
@@ -94,6 +94,17 @@ class PosePrior:
     def surprise_at(self, scene: Scene, poses: Sequence[np.ndarray]) -> np.ndarray:
         return self.surprise(np.array([sighting(pose, scene.shape, colour_at(scene, pose)) for pose in poses]))
 
+    def typical(self, shape: tuple[int, int]) -> np.ndarray:
+        """The pose of the object that is most like the others, in a picture of this shape."""
+        apart = sum(abs(self._seen[name][:, None] - self._seen[name]) for name in (self._size, "turn", "place"))
+        one = self._seen[(apart @ self._weights).argmin()]
+        size = math.exp(one[self._size].real) * self._unit(shape)
+        centre = np.array([one["place"].real * shape[1], one["place"].imag * shape[0]])
+        return similarity_matrix(np.zeros(2), centre, size, np.angle(one["turn"], deg=True), one["mirrored"])
+
+    def _unit(self, shape: tuple[int, int]) -> float:
+        return math.sqrt(math.prod(shape)) if self._size == "share" else 1
+
     def sizes(self, shape: tuple[int, int]) -> tuple[float, float] | None:
         """The usual range in a picture of this shape, in pixels. None if too few objects have been seen."""
         logs = self._seen[self._size].real
@@ -101,8 +112,7 @@ class PosePrior:
             return None
         ranked = np.argsort(logs, kind="stable")
         ends = np.searchsorted(np.cumsum(self._weights[ranked]) / self._weights.sum(), (ODD_SIZES, 1 - ODD_SIZES))
-        unit = math.sqrt(math.prod(shape)) if self._size == "share" else 1
-        low, high = (unit * np.exp(logs[ranked[ends]] + (-SIZE.width, SIZE.width))).tolist()
+        low, high = (self._unit(shape) * np.exp(logs[ranked[ends]] + (-SIZE.width, SIZE.width))).tolist()
         return low, high
 
     def share_beyond(self, angle: float) -> float:
