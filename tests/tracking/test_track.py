@@ -99,6 +99,14 @@ def test_a_thin_fish_is_followed_through_a_turn():
     assert overlap(last.box, (*(np.add(STAGE.centre, (30 - 2, 10 - 13))), 5, 27)) > 0.7
 
 
+@pytest.mark.parametrize("box", [(150, 100, 4, 4), (20, 100, 250, 4)])
+def test_the_thinnest_boxes_are_matched_and_tracked(box):
+    frames = [np.roll(walk()[0], shift, axis=1) for shift in range(3)]
+    thin = jg.Model(jg.Example(frames[0], box=box))
+    assert thin.match(frames[0]).box == pytest.approx(box, abs=1)
+    assert list(thin.track(frames))[-1].box == pytest.approx(np.add(box, (2, 0, 0, 0)), abs=1)
+
+
 def test_a_spinning_ball_is_kept_by_its_colour():
     def frame(time):
         x, y = (pixel_grid() - (40 + 22 * time, 60 + (time - 5) ** 2 * 3)).transpose(2, 0, 1)

@@ -47,7 +47,8 @@ class Level:
     def __init__(self, detail: Detail, stack: Stack, prior: Prior, extent: tuple[float, float]) -> None:
         self.detail, self.stack, self._count = detail, stack, detail.spacing // STEP
         pixel = 1 / detail.resolution
-        columns, rows = (max(1, math.ceil(side / pixel / detail.spacing - 0.2)) for side in extent)
+        # Nodes on one line would leave the pose open.
+        columns, rows = (max(2, math.ceil(side / pixel / detail.spacing - 0.2)) for side in extent)
         self.grid = Grid(prior, (rows, columns), detail.spacing * pixel)
         self.samples = Grid(prior, (rows * self._count, columns * self._count), STEP * pixel)
         """The places of the nodes' vectors."""

@@ -24,7 +24,7 @@ GRAPH_GAINS, GRAPH_SCORES = np.array([0.2, 0.2, 0.6, 0.4, 0.6]), (0.3, 0.8)
 # Likewise for the examples alone, which undo drift.
 EXAMPLE_GAINS, EXAMPLE_SCORES = 0.5, (0.25, 0.7)
 # Frames from one learnt view to the next.
-VIEW_EVERY = 4
+VIEW_EVERY = 2
 # A graph can explain a sudden turn by shrinking onto a part. So the box changes its sides slowly: by so much at most,
 # and only as the response grows over these shares of the usual score.
 LONGEST_STEP, RESPONSES = np.array([1, 1, 0.08, 0.04, 1]), (0.3, 0.7)
@@ -123,9 +123,9 @@ class Appearance:
             return None
         return self.examine(scene, _towards(fit.deformation.pose, fit, 1))
 
-    def learn(self, scene: Scene, before: Scene, seen: Candidate, share: float) -> None:
+    def learn(self, scene: Scene, seen: Candidate, share: float) -> None:
         """`share` is what this frame counts for, up to 1."""
-        self.foreground.learn(scene, before, seen.pose, seen.bins, share)
+        self.foreground.learn(seen.bins, share)
         self._filter.learn(scene, seen.pose, self.foreground.weights(self._filter.points), share)
         self.usual += share * USUAL_RATE * (seen.score - self.usual)
         self._since_view += share

@@ -49,7 +49,7 @@ class Follower:
 
     def __init__(self, start: View, examples: Sequence[View]) -> None:
         self._examples, self._first = examples, Template(examples[0])
-        self._scene, self._start, self._doubt = start.scene, start.pose, 0.0
+        self._start, self._doubt = start.pose, 0.0
         self._restart(start)
 
     @property
@@ -57,6 +57,11 @@ class Follower:
         pose = stepped(self.pose, (0, 0, 0, 0, MOMENTUM * self._turning))
         pose[:2, 2] += MOMENTUM * self._velocity
         return pose
+
+    @property
+    def holds_place(self) -> bool:
+        """Whether it has been seen so lately that others should keep clear of where it is expected."""
+        return self._frames_lost <= 2 * BRIEF
 
     def propose(self, scene: Scene, others: Sequence[np.ndarray] = ()) -> tuple[Candidate, bool]:
         """The best place in the next frame, and whether the object is there. Others are expected at those poses."""
@@ -88,7 +93,6 @@ class Follower:
         return {
             "score": seen.score,
             "contrast": seen.contrast,
-            "motion": self.appearance.foreground.motion,
             "doubt": max(self._doubt, 1 - seen.share),
             "drift": abs(step_between(self._start, seen.pose)[SIZE]) * (1 - max(seen.example, 0)),
         }
@@ -97,7 +101,6 @@ class Follower:
         """Go on from where the object was seen, if it was. Among others it keeps its course, and nothing is learnt."""
         # The worst frame since the examples last fitted: there, it may have slipped onto something else.
         self._doubt = max(self._doubt * min(1 + KEEP - seen.example, 1), 1 - seen.share) if seen else 1
-        before, self._scene = self._scene, scene
         if seen is None:
             self.pose, self._frames_lost, self._turning = self.expected, self._frames_lost + 1, 0
             self._velocity = self._velocity * (1 if is_crowded else MOMENTUM)
@@ -108,7 +111,7 @@ class Follower:
             self._turning += rate * (step_between(self.pose, seen.pose)[TURN] - self._turning)
         self.pose, self._frames_lost = seen.pose, 0
         if seen.share > KEEP and not (is_crowded or seen.is_covered):
-            self.appearance.learn(scene, before, seen, min((seen.share - KEEP) / (REGAIN - KEEP), 1))
+            self.appearance.learn(scene, seen, min((seen.share - KEEP) / (REGAIN - KEEP), 1))
         if seen.share >= CLEAR:
             self._recent = Template(self._view(scene, seen.pose))
 
@@ -162,11 +165,10 @@ class Follower:
         for checkpoint in dict.fromkeys([self._checkpoints[0], self._origin]):
             before = checkpoint[0].view
             for then in now.nearby(before.scene, pose, REACH):
-                is_beside = self._differ(before.pose, then)
-                if is_beside and fit(before.scene, then).score > max(
-                    VOUCHED, fit(before.scene, before.pose).score + JUMP_GAIN
-                ):
-                    return checkpoint
+                if self._differ(before.pose, then):
+                    there, own = (fit(before.scene, one).score for one in (then, before.pose))
+                    if there > max(VOUCHED, own + JUMP_GAIN):
+                        return checkpoint
         return None
 
     def _search(self, scene: Scene, found: bool) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""Which pixels are the object's, by their motion and by histograms of its colours and of those around it."""
+"""Which pixels are the object's, by histograms of its colours and of those around it."""
 
 import numpy as np
 
@@ -7,7 +7,6 @@ from ..gabor.filters import blur, box_blur
 from ..pyramid import affine_places
 from ..runtime.kernels import kernel
 from ..warp import size_and_angle
-from .motion import moving
 
 # Pixels of a map across the object.
 RESOLUTION = 24
@@ -24,8 +23,6 @@ LEAST_WEIGHT = 0.05
 SURELY, HARDLY, BAND = 0.6, 0.4, 0.12
 # How far a side then moves in one frame, as a share of the box, for each unit of probability.
 SIDE_GAIN = 0.2
-# What a still pixel counts for, beside up to 1 for its motion, and the share of that which each frame renews.
-STILL, MOTION_RATE = 0.1, 0.3
 
 _SPREAD = np.array([0.1, 0.8, 0.1], np.float32)
 
@@ -44,13 +41,7 @@ class Foreground:
         own = view.coverage(self._points, 1 / RESOLUTION) + 1e-6 * (beyond < 0)
         own *= np.maximum(1 - ((2 * self._points / extent) ** 2).sum(axis=-1) / 1.3, 0.01)
         around, ring = (beyond > 0.05) * np.exp(-beyond / FALLOFF), (beyond > 0) & (beyond < RING)
-        ground = around * np.outer(np.hanning(rows), np.hanning(columns)) ** 0.5
-        self._own, self._around, self._ground = (
-            own,
-            around.ravel() / around.sum(),
-            (ground / ground.sum()).astype(np.float32),
-        )
-        self._motion = np.zeros(self._shape, np.float32)
+        self._weights = [weights.ravel() / weights.sum() for weights in (own, around)]
         self._contrast = (own / own.sum() - ring / ring.sum()).astype(np.float32)
         self._boxes = [
             _unit_rows(((0.45 * side - abs(line - places[:, None])) * RESOLUTION + 0.5).clip(0, 1))
@@ -63,9 +54,8 @@ class Foreground:
         self._count(bins := self.bins(view.scene, view.pose), np.ones(2))
         self._mean = self.map(bins)
         x, y = self._points.reshape(-1, 2).T
-        self._moments = (np.array([x**0, x, y, x * x, y * y, x * y]) * (np.hypot(x, y) < 0.65 * extent.max())).astype(
-            np.float32
-        )
+        disc = np.hypot(x, y) < 0.65 * extent.max()
+        self._moments = np.array([disc * term for term in (1, x, y, x * x, y * y, x * y)], np.float32)
         self._first_axis = self._axis(self._mean)
         within, outside = self._sides(self._mean)
         self._limits = np.minimum(within, HARDLY), np.maximum(outside, SURELY)  # the first box is right as it is
@@ -88,11 +78,6 @@ class Foreground:
         """Up to 1: how much more of a map lies in the box than around it."""
         return float(np.vdot(chances, self._contrast))
 
-    @property
-    def motion(self) -> float:
-        """Up to 1: how much more has lately moved in the box than around it."""
-        return self.contrast(self._motion)
-
     def step(self, chances: np.ndarray) -> np.ndarray:
         """Moves each side towards the outline, and turns a long object. Colours that may be either's move nothing."""
         (within, outside), (low, high) = self._sides(chances), self._limits
@@ -106,19 +91,16 @@ class Foreground:
     def weights(self, points: np.ndarray) -> np.ndarray:
         """Up to 1: how far each of the object's (..., 2) points has lately been foreground."""
         index = (points * RESOLUTION + np.array(self._shape[::-1]) / 2).astype(int)
-        chances = box_blur((self._mean * (self._motion + STILL))[None], 2)[0]
+        chances = box_blur(self._mean[None], 2)[0]
         chances = chances[index[..., 1], index[..., 0]] / chances[self._contrast > 0].max()
         return LEAST_WEIGHT + (1 - LEAST_WEIGHT) * np.minimum(chances, 1)
 
-    def learn(self, scene: Scene, before: Scene, pose: np.ndarray, bins: np.ndarray, share: float) -> None:
-        motion = moving(scene, before, pose @ self._to_object, self._ground)
-        self._motion = self._motion + share * MOTION_RATE * (motion - self._motion)
+    def learn(self, bins: np.ndarray, share: float) -> None:
         self._mean = self._mean + share * MAP_RATE * (self.map(bins) - self._mean)
         self._count(bins, share * np.array(RATES))
 
     def _count(self, bins: np.ndarray, rates: np.ndarray) -> None:
-        own = (self._own * (self._motion + STILL) ** 2).ravel()
-        counts = np.array([np.bincount(bins, w, BINS**3) for w in (own / own.sum(), self._around)], np.float32)
+        counts = np.array([np.bincount(bins, weights, BINS**3) for weights in self._weights], np.float32)
         self._histograms = self._histograms + rates.astype(np.float32)[:, None] * (counts - self._histograms)
         smooth = blur(self._histograms.reshape(-1, BINS, BINS), _SPREAD, 1).reshape(2, BINS, -1)
         own, around = (_BRIGHTNESS_SPREAD @ smooth).reshape(2, -1)

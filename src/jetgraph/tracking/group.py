@@ -31,21 +31,28 @@ class Group:
         if self._prototype and not self._count % NEWCOMERS_EVERY:
             self._admit(self._prototype, pixels, scene)
         self._count += 1
-        expected = {n: one.follower.expected for n, one in enumerate(self.trackers) if one.follower}
-        rivals: list[list[np.ndarray]] = [[] for _ in self.trackers]
-        pairs = [(m, n) for m, n in combinations(expected, 2) if _are_within(expected[m], expected[n], IN_REACH)]
-        for m, n in pairs:
-            rivals[m].append(expected[n])
-            rivals[n].append(expected[m])
-        proposals = [one.propose(pixels, scene, others) for one, others in zip(self.trackers, rivals, strict=True)]
-        claims = {n: seen for n, (seen, found) in enumerate(proposals) if seen and found}
-        hidden, crowded = (
-            set(),
-            {one for m, n in pairs if _are_within(expected[m], expected[n], CROWDED) for one in (m, n)},
-        )
-        for m, n in pairs:
-            if m in claims and n in claims and _are_within(claims[m].pose, claims[n].pose, SAME_PLACE / 2):
-                hidden.add(min(m, n, key=lambda one: claims[one].score - distance(expected[one], claims[one].pose)))
+        followers = {n: tracker.follower for n, tracker in enumerate(self.trackers) if tracker.follower}
+        expected = {n: follower.expected for n, follower in followers.items()}
+        rivals = [
+            [
+                m
+                for m in expected
+                if m != n and followers[m].holds_place and _are_within(expected[n], expected[m], IN_REACH)
+            ]
+            if n in expected
+            else []
+            for n in range(len(self.trackers))
+        ]
+        proposals = [
+            one.propose(pixels, scene, [expected[m] for m in rivals[n]]) for n, one in enumerate(self.trackers)
+        ]
+        claims = {n: seen for n, (seen, found) in enumerate(proposals) if seen and found and n in expected}
+        crowded = {n for n in expected for m in rivals[n] if _are_within(expected[n], expected[m], CROWDED)}
+        hidden = {
+            min(pair, key=lambda n: claims[n].score - distance(expected[n], claims[n].pose))
+            for pair in combinations(claims, 2)
+            if _are_within(claims[pair[0]].pose, claims[pair[1]].pose, SAME_PLACE / 2)
+        }
         return [
             tracker.conclude(pixels, scene, seen, found and n not in hidden, n in crowded)
             for n, (tracker, (seen, found)) in enumerate(zip(self.trackers, proposals, strict=True))
