@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 import jetgraph as jg
+from jetgraph.example import MIN_OBJECT_SIDE
 
 from . import planting
 from .jobs import finding, identity, landmarks, parts, strangers, tracking
@@ -158,7 +159,9 @@ def track(data, quick):
         (trial,) = tracking.trials(data, protocol, quick)
         for order in np.s_[:], np.s_[1::2], np.s_[::-2]:
             frames, truth = trial.picture[order], trial.truth[order]
-            matches = jg.Model(jg.Example(frames[0], box=truth[0])).track(frames)
+            matches = jg.Model(
+                jg.Example(frames[0], box=(*truth[0, :2], *truth[0, 2:].clip(MIN_OBJECT_SIDE + 1)))
+            ).track(frames)
             yield from (
                 (m.measurements, overlap(m.box, box) >= ON) for m, box in zip(matches, truth, strict=True) if m.found
             )

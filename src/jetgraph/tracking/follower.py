@@ -27,7 +27,7 @@ KEEP, REGAIN, CLEAR = 0.33, 0.5, 0.7
 VOUCHED, RESIZING = 0.5, 0.3
 # A jump must gain this much in merit, and beat look-alikes by this factor.
 JUMP_GAIN, LEAD = 0.2, 1.25
-# In the object's units: nearer centres are the same place; how far it is searched for nearby; and so at every angle.
+# In the object's units: nearer centres are the same place; how far it is searched for nearby; and so in a check.
 SAME_PLACE, REACH, TURNED_REACH = 0.5, 3.0, 1.0
 # For this many lost frames, look-alikes that were beyond that reach cannot have come near. Later, the neighbourhood
 # is searched only once in so many frames.
@@ -77,7 +77,11 @@ class Follower:
         is_sudden, self._last_score = best.score < CLEAR * self._last_score, best.score
         if found and not is_sudden and (best.example >= VOUCHED or (best.share >= REGAIN and not is_due)):
             return best, True
-        poses = [pose for pose in self._search(scene, found) if all(distance(pose, one) > SAME_PLACE for one in others)]
+        poses = [
+            pose
+            for pose in self._search(scene, found, is_sudden or not found)
+            if all(distance(pose, one) > SAME_PLACE for one in others)
+        ]
         least = best.merit + JUMP_GAIN if found else 0
         other = self.appearance.examine_best(scene, poses, max(least / 2, KEEP * self.appearance.usual))
         if not (other and other.merit > least and self._is_object(scene, other, REGAIN)):
@@ -171,11 +175,11 @@ class Follower:
                         return checkpoint
         return None
 
-    def _search(self, scene: Scene, found: bool) -> list[np.ndarray]:
+    def _search(self, scene: Scene, found: bool, is_failing: bool) -> list[np.ndarray]:
         """Where else the object may be. On average, the work does not grow with the frame."""
         poses = []
         if is_near_due := self._frames_lost <= BRIEF or not self._frames % LATER_EVERY:
-            poses += self._first.nearby(scene, self.expected, TURNED_REACH, WIDE_ANGLE)
+            poses += self._first.nearby(scene, self.expected, REACH if is_failing else TURNED_REACH, WIDE_ANGLE)
         if found:
             return poses
         pause = math.ceil(math.prod(scene.shape) / size_and_angle(self.pose)[0] ** 2 / ROOM)

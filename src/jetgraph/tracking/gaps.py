@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,8 +33,7 @@ def both_ways(group: Group, frames: Iterable[Frame]) -> Iterator[Step]:
             is_marked = not tracker.since_mark
             if matches[number].found and (is_marked or not held[-1][1][number].found):
                 backward = tracker.started(Scene.of(frame.pixels), tracker.pose_of(matches[number]))
-                least = 0 if is_marked else CLEAR * matches[number].score
-                _go_back(backward, held, number, least, since_marks[number] / 2 if is_marked else 0)
+                _go_back(backward, held, number, matches[number], since_marks[number] / 2 if is_marked else None)
         held.append((frame, matches))
         is_open = not all(match.found for match in matches) or any(t.awaits_mark(frame.pixels) for t in group.trackers)
         while len(held) > is_open * math.ceil(HELD_BYTES / frame.pixels.nbytes):
@@ -41,11 +41,13 @@ def both_ways(group: Group, frames: Iterable[Frame]) -> Iterator[Step]:
     yield from held
 
 
-def _go_back(tracker: ElasticTracker, held: deque[Step], number: int, least: float, overruled: float) -> None:
-    """Until the object is lost, scores below `least`, or is at a place that has a match.
+def _go_back(tracker: ElasticTracker, held: deque[Step], number: int, start: Match, overruled: float | None) -> None:
+    """Until the object is lost, or at a place that has a match.
 
-    For `overruled` frames a mark is nearer than the one before, and wins over what the forward pass found.
+    From a mark, it wins for the `overruled` frames that are nearer to that than to the one before. From a mere
+    find, it goes on only while the object is clear, and is never surer than that find.
     """
+    least, surest = (CLEAR * start.score, start.reliability) if overruled is None else (0, 1)
     backward = Group([tracker])
     for count, (frame, matches) in enumerate(reversed(held)):
         if number >= len(matches):
@@ -53,8 +55,8 @@ def _go_back(tracker: ElasticTracker, held: deque[Step], number: int, least: flo
         (new,), old = backward(frame.pixels), matches[number]
         if not new.found or new.score < least or any(other.found and _coincide(new, other) for other in matches):
             break
-        if count < overruled or not old.found or new.reliability > old.reliability:
-            matches[number] = new
+        if count < (overruled or 0) or not old.found or new.reliability > old.reliability:
+            matches[number] = replace(new, reliability=min(new.reliability, surest))
 
 
 def _coincide(match: Match, other: Match) -> bool:
