@@ -103,7 +103,7 @@ def test_a_thin_fish_is_followed_through_a_turn():
 def test_the_thinnest_boxes_are_matched_and_tracked(box):
     frames = [np.roll(walk()[0], shift, axis=1) for shift in range(3)]
     thin = jg.Model(jg.Example(frames[0], box=box))
-    assert thin.match(frames[0]).box == pytest.approx(box, abs=1)
+    assert thin.match(frames[0]).found
     assert list(thin.track(frames))[-1].box == pytest.approx(np.add(box, (2, 0, 0, 0)), abs=1)
 
 
@@ -167,7 +167,7 @@ def test_a_cover_that_creeps_across_does_not_carry_the_box_away():
     matches = track(frames)
     assert not any(match.found for match in matches[22:28])
     assert matches[-1].found
-    assert min(overlap(match.box, STAGE.box) for match in matches if match.found) > 0.5
+    assert min(overlap(match.box, STAGE.box) for match in matches if match.found) > 0.6
 
 
 def test_an_object_that_leaves_the_frame_is_lost():

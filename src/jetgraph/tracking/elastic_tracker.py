@@ -67,9 +67,16 @@ class ElasticTracker:
         self._fitted: tuple[Match, np.ndarray] | None = None
 
     def started(self, scene: Scene, pose: np.ndarray) -> "ElasticTracker":
-        """Another tracker, which follows what lies at this pose and heeds no marks."""
-        examples, other = self._examples, copy.copy(self)
-        other.follower, other._marks, other._fitted = Follower(View(scene, pose, self._view.extent), examples), {}, None
+        """Another tracker, which follows what lies at this pose."""
+        return self._with(Follower(View(scene, pose, self._view.extent), self._examples))
+
+    def reversed(self) -> "ElasticTracker":
+        return self._with(self.follower and self.follower.reversed())
+
+    def _with(self, follower: Follower | None) -> "ElasticTracker":
+        """A copy that heeds no marks."""
+        other = copy.copy(self)
+        other.follower, other._marks, other._fitted = follower, {}, None
         return other
 
     def pose_of(self, match: Match) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ MOMENTUM = 0.85
 # The share of them that a frame renews, and the same while other objects are near.
 MOTION_RATE, CROWDED_RATE = 0.5, 0.05
 # Shares of the usual score: the object is kept from the first on, regained from the second, and beyond doubt from the
-# third. Learning sets in between the first two.
+# third. Learning sets in between the first and the third.
 KEEP, REGAIN, CLEAR = 0.33, 0.5, 0.7
 # Examples that score this much vouch for a place, whatever has been learnt. Only they can, if the log of the size
 # changes by more than this.
@@ -49,7 +50,7 @@ class Follower:
 
     def __init__(self, start: View, examples: Sequence[View]) -> None:
         self._examples, self._first = examples, Template(examples[0])
-        self._start, self._doubt = start.pose, 0.0
+        self._doubt, self._jumps = 0.0, 0
         self._restart(start)
 
     @property
@@ -62,6 +63,13 @@ class Follower:
     def holds_place(self) -> bool:
         """Whether it has been seen so lately that others should keep clear of where it is expected."""
         return self._frames_lost <= 2 * BRIEF
+
+    def reversed(self) -> "Follower":
+        """One that goes back in time from here, with what this one knows."""
+        other = copy(self)
+        other.appearance, other._checkpoints = self.appearance.snapshot(), self._checkpoints.copy()
+        other._velocity, other._turning = -self._velocity, -self._turning
+        return other
 
     def propose(self, scene: Scene, others: Sequence[np.ndarray] = ()) -> tuple[Candidate, bool]:
         """The best place in the next frame, and whether the object is there. Others are expected at those poses."""
@@ -86,6 +94,7 @@ class Follower:
         other = self.appearance.examine_best(scene, poses, max(least / 2, KEEP * self.appearance.usual))
         if not (other and other.merit > least and self._is_object(scene, other, REGAIN)):
             return best, found
+        self._jumps += self._differ(self.expected, other.pose)
         if other.example >= VOUCHED and other.score < max(best.score, REGAIN * self.appearance.usual):
             self._restart(self._view(scene, other.pose))  # what was learnt is wrong
             other = self.appearance.examine(scene, other.pose)
@@ -97,8 +106,9 @@ class Follower:
         return {
             "score": seen.score,
             "contrast": seen.contrast,
+            "example": seen.example,
             "doubt": max(self._doubt, 1 - seen.share),
-            "drift": abs(step_between(self._start, seen.pose)[SIZE]) * (1 - max(seen.example, 0)),
+            "jumps": math.log1p(self._jumps),
         }
 
     def update(self, scene: Scene, seen: Candidate | None, is_crowded: bool = False) -> None:
@@ -115,7 +125,7 @@ class Follower:
             self._turning += rate * (step_between(self.pose, seen.pose)[TURN] - self._turning)
         self.pose, self._frames_lost = seen.pose, 0
         if seen.share > KEEP and not (is_crowded or seen.is_covered):
-            self.appearance.learn(scene, seen, min((seen.share - KEEP) / (REGAIN - KEEP), 1))
+            self.appearance.learn(scene, seen, min((seen.share - KEEP) / (CLEAR - KEEP), 1))
         if seen.share >= CLEAR:
             self._recent = Template(self._view(scene, seen.pose))
 

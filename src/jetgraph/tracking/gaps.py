@@ -4,16 +4,16 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..engine.scene import Scene
 from ..example import box_corners
 from ..results import Match
 from .elastic_tracker import ElasticTracker
 from .follower import CLEAR
 from .frames import Frame
-from .group import Group
+from .group import CROWDED, Group
 
 # The most that the frames which are held back may take.
 HELD_BYTES = 2**28
@@ -32,8 +32,8 @@ def both_ways(group: Group, frames: Iterable[Frame]) -> Iterator[Step]:
         for number, tracker in enumerate(group.trackers[: len(since_marks)] if held else ()):
             is_marked = not tracker.since_mark
             if matches[number].found and (is_marked or not held[-1][1][number].found):
-                backward = tracker.started(Scene.of(frame.pixels), tracker.pose_of(matches[number]))
-                _go_back(backward, held, number, matches[number], since_marks[number] / 2 if is_marked else None)
+                overruled = since_marks[number] / 2 if is_marked else None
+                _go_back(tracker.reversed(), held, number, matches[number], overruled)
         held.append((frame, matches))
         is_open = not all(match.found for match in matches) or any(t.awaits_mark(frame.pixels) for t in group.trackers)
         while len(held) > is_open * math.ceil(HELD_BYTES / frame.pixels.nbytes):
@@ -42,7 +42,7 @@ def both_ways(group: Group, frames: Iterable[Frame]) -> Iterator[Step]:
 
 
 def _go_back(tracker: ElasticTracker, held: deque[Step], number: int, start: Match, overruled: float | None) -> None:
-    """Until the object is lost, or at a place that has a match.
+    """Until the object is lost, or meets its forward track or another object.
 
     From a mark, it wins for the `overruled` frames that are nearer to that than to the one before. From a mere
     find, it goes on only while the object is clear, and is never surer than that find.
@@ -53,11 +53,14 @@ def _go_back(tracker: ElasticTracker, held: deque[Step], number: int, start: Mat
         if number >= len(matches):
             break
         (new,), old = backward(frame.pixels), matches[number]
-        if not new.found or new.score < least or any(other.found and _coincide(new, other) for other in matches):
+        reaches = [SAME_BOX if other is old else CROWDED for other in matches]
+        if not new.found or new.score < least or any(map(partial(_is_near, new), matches, reaches)):
             break
         if count < (overruled or 0) or not old.found or new.reliability > old.reliability:
             matches[number] = replace(new, reliability=min(new.reliability, surest))
 
 
-def _coincide(match: Match, other: Match) -> bool:
-    return bool(abs(box_corners(match.box) - box_corners(other.box)).max() < SAME_BOX * np.mean(match.box[2:]))
+def _is_near(match: Match, other: Match, reach: float) -> bool:
+    return other.found and bool(
+        abs(box_corners(match.box) - box_corners(other.box)).max() < reach * np.mean(match.box[2:])
+    )
