@@ -10,10 +10,12 @@ import numpy as np
 from PIL import Image
 
 import jetgraph as jg
+from jetgraph.engine.scene import Scene
 from jetgraph.example import MIN_OBJECT_SIDE
 
 from . import planting
-from .jobs import finding, identity, landmarks, parts, strangers, tracking
+from .identity_sets import THINGS
+from .jobs import finding, landmarks, parts, strangers, tracking
 from .part_sets import mean_iou, picture_paths
 from .trials import Protocol, Trial, overlap, read_picture
 
@@ -138,18 +140,27 @@ def same(data, quick):
             yield "individuals", partial(work, partial(individual, strangers.INDIVIDUALS[seed % 3], seed))
 
 
-def gallery(data, quick):
-    """The identity sets, and their strangers in the quick form's samples."""
+def gallery(question, data, quick):
+    """The strangers' protocol in the quick form's samples, and the individuals as another camera would show them."""
 
-    def work(trials):
-        identify = identity.prepare(trials[0])
-        for trial in trials:
-            answer = identify(trial.picture)
-            yield answer.match.measurements, answer.ranking[0][0] == trial.truth
+    def work(name, trials, seed):
+        rng, gallery, examples = np.random.default_rng(seed), jg.Gallery(), trials[0].examples
+        gallery.enroll_many(examples)
+        probes = [(trial.truth, trial.picture) for trial in trials if not quick or rng.random() < 0.4]
+        if name in strangers.INDIVIDUALS and question == "detail":
+            probes += [(truth, planting.retaken(example.picture, rng)) for truth, example in examples[:2]]
+        for truth, picture in probes:
+            # An answer holds only the way of ranking that won, which would flatter each.
+            rankings = gallery._identifier.rankings(Scene.of(picture), gallery._store.current()[0])
+            asked = next((one for one in rankings if one.question == question), None)
+            if asked and (question == "detail" or asked.evidence.has_rivals):
+                yield asked.measurements, asked.ranking[0][0] == truth
 
-    for job in identity, strangers:
-        for protocol in job.protocols(data):
-            yield from ((protocol.set, partial(work, trials)) for trials in _rounds(job, data, protocol, True))
+    for protocol in strangers.protocols(data):
+        if question == "identity" and protocol.set in THINGS:
+            continue  # signatures seldom place them, so that the few cases would be right or wrong by chance
+        for seed, trials in enumerate(_rounds(strangers, data, protocol, True)):
+            yield protocol.set, partial(work, protocol.set, trials, seed)
 
 
 def track(data, quick):
@@ -169,4 +180,5 @@ def track(data, quick):
     return ((protocol.set, partial(work, protocol)) for protocol in tracking.protocols(data))
 
 
-CASES = {"alike": alike, "labels": labels, "same": same, "identity": gallery, "track": track}
+CASES = {"alike": alike, "labels": labels, "same": same, "track": track}
+CASES |= {question: partial(gallery, question) for question in ("identity", "detail")}

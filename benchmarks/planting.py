@@ -96,6 +96,17 @@ def degraded(seed):
     return replace(case, picture=np.array(Image.open(file))[:, :end])
 
 
+def retaken(picture, rng):
+    """The same uint8 picture at any angle, smaller, a little tilted, in uneven light, with noise, as a JPEG."""
+    centre = transform.SimilarityTransform(translation=-np.array(picture.shape[1::-1]) / 2)
+    move = transform.AffineTransform(scale=rng.uniform(0.6, 1) * rng.uniform(0.9, 1, 2), rotation=rng.uniform(-3, 3))
+    moved = transform.warp(picture, (centre + move + centre.inverse).inverse, mode="edge")
+    moved = (moved.T * np.linspace(rng.uniform(0.5, 1), 1, len(moved))).T + rng.normal(0, 0.008, moved.shape)
+    file = io.BytesIO()
+    Image.fromarray(np.uint8(255 * moved.clip(0, 1))).save(file, "JPEG", quality=int(rng.integers(50, 95)))
+    return np.array(Image.open(file))
+
+
 LABELS = (
     *("Save", "Save as", "Open", "Close", "Cancel", "Confirm", "Level 3", "Level 8", "Sign in", "Sign up"),
     *("Next", "Back", "Start", "Stop", "Page 10", "Page 16", "Accept", "Reject", "Upload", "Unload"),

@@ -110,10 +110,23 @@ def compare(
     device: str | None = None,
     client: Any = None,
 ) -> np.ndarray:
-    """The symmetric N×N float32 matrix of pictures or examples in the order given, or of a folder's pictures.
+    """Say how alike each picture is to each other.
 
-    `measure` is "elastic", a similarity of at most 1, or "gabor-jet", a distance. `device` is as for `Gallery`.
-    With a `distributed.Client`, the work goes to its workers, which must see the pictures under the same paths.
+    Parameters
+    ----------
+    pictures
+        Up to 10,000 pictures or examples, or a folder.
+    measure
+        "elastic", a similarity of at most 1, or "gabor-jet", a distance.
+    device
+        As for `Gallery`.
+    client
+        A `distributed.Client`, whose workers must see the pictures under the same paths.
+
+    Returns
+    -------
+    numpy.ndarray
+        Symmetric float32 (N, N), in the order given.
     """
     items = find_pictures(pictures) if isinstance(pictures, str | os.PathLike) else list(pictures)
     chosen = choose_measure(measure, device, len(items))

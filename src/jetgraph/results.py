@@ -141,6 +141,8 @@ class Answer(_Drawn):
     """(name, score), best first, whatever the status."""
     match: Match | None = field(default=None, repr=False)
     """Where the first-ranked entry lies; None for an empty gallery."""
+    message: str = field(default="", repr=False)
+    """If uncertain: why, and what would settle it."""
 
 
 @dataclass(frozen=True, eq=False)

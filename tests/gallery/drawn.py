@@ -14,6 +14,12 @@ def thing(seed, shape=(72, 64)):
     return (30 + ndimage.gaussian_filter(blobs.astype(float), 0.8)).astype(np.uint8)
 
 
+def label(seed, shape=(130, 90)):
+    """Fine print on coarse patches."""
+    print_ = ndimage.gaussian_filter(np.random.default_rng([seed, 1]).normal(size=shape), 1.6) > 0.05
+    return 0.6 * thing(seed, shape) + ndimage.gaussian_filter(100.0 * print_, 0.6)
+
+
 def painted(grey, dark=(20, 60, 160), light=(250, 200, 90)):
     """RGB, with these colours for black and white."""
     return np.rint(dark + grey[..., None].clip(0, 255) / 255 * np.subtract(light, dark)).astype(np.uint8)

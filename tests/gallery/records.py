@@ -20,7 +20,8 @@ def derived():
         entries = [cache.derive(entry) for entry in Store(database).entries([1, 2, 3, 4])]
     fields = {}
     for table, kind in cache.RECORDS.items():
-        records = np.frombuffer(b"".join(entry[table] for entry in entries), kind)
+        # Of keypoints only the strongest: rounding decides which of the others are kept.
+        records = np.frombuffer(b"".join(entry[table][: kind.itemsize] for entry in entries), kind)
         fields |= {f"{table}.{name}": records[name] for name in kind.names}
     # Rounding decides the order of nodes that are covered equally.
     order = np.argsort(fields["templates.nodes"] @ (1, 1000))

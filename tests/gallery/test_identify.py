@@ -164,7 +164,7 @@ def test_the_1990_procedure_reports_in_the_enrolled_pictures_pixels():
         (lambda gallery: gallery.enroll(" ", thing(0)), "not a name"),
         (lambda gallery: gallery.enroll(7, thing(0)), "not a name"),
         (lambda gallery: gallery.enroll("caf\udce9", thing(0)), "Unicode"),
-        (lambda gallery: gallery.identify(np.zeros((4, 4))), "too small"),
+        (lambda gallery: gallery.identify(np.zeros((3, 3))), "too small"),
         (lambda gallery: gallery.remove("thing 0", "nobody"), "'nobody'"),
         (lambda gallery: jg.Gallery(method="magic"), "'diffusion'"),
     ],

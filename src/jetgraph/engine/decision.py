@@ -5,7 +5,8 @@
 | `alike` | Is this one of the examples' kind, with its parts in place? |
 | `labels` | Do the parts lie where a person would paint them? |
 | `same` | Is this the very thing that the example shows? |
-| `identity` | Is this the gallery's nearest entry, and no stranger? |
+| `identity` | Is this the gallery's nearest entry and no stranger, by its lead over look-alikes? |
+| `detail` | Likewise, by the fine detail that they share? |
 | `track` | Is this still the object? |
 
 The log odds are linear in the measurements. `python -m benchmarks.decision` fits the coefficients over all sets.

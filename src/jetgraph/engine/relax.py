@@ -100,7 +100,7 @@ def _relax(
 
 @kernel
 def pack(graphs: np.ndarray, block: np.ndarray, spare: np.ndarray) -> None:
-    """Up to sixteen flat graphs become the lanes of a block, by four perfect shuffles: far quicker than a strided copy."""
+    """Up to sixteen flat graphs become the lanes of a block, by four perfect shuffles, which beat a strided copy."""
     for n in range(LANES):
         graph, row = graphs[min(n, len(graphs) - 1)], block[n * graphs.shape[1] :]
         for k in range(len(graph)):

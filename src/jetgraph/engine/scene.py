@@ -111,6 +111,10 @@ class View:
         pose = similarity_matrix(np.zeros(2), np.array([x + (width - 1) / 2, y + (height - 1) / 2]), size)
         return cls(scene, pose, (width / size, height / size), None if mask is None else Pyramid(mask))
 
+    @classmethod
+    def whole(cls, scene: Scene) -> "View":
+        return cls.of_box(scene, (0, 0, *scene.shape[::-1]))
+
     @property
     def size(self) -> float:
         """In the scene's pixels."""

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine.features import IDENTIFYING, SEARCHING
+from ..engine.keypoints import KEYPOINT, keypoints_of
 from ..engine.ranges import Turns
 from ..engine.search import QUICK_STEPS, template_of, template_type
-from ..engine.signature import details, layers, signature_of, signature_type
+from ..engine.signature import details, frame_of, layers, signature_of, signature_type
+from ..warp import similarity_matrix
 from .entry import Entry
 from .shortlist import SUMMARY_LENGTH, summary_of_signature
 
@@ -16,6 +18,8 @@ from .shortlist import SUMMARY_LENGTH, summary_of_signature
 ENGINE = 2
 
 TURNS, TEMPLATE_NODES = Turns((-20.0, 0.0, 20.0)), 40
+# An entry has up to this many keypoints, and no more than one for so many pixels.
+KEYPOINTS, PIXELS_PER_KEYPOINT = 300, 60
 
 RECORDS = {
     # What stays in memory: the object in the enrolled picture, with its size in pixels and as a share of the picture's.
@@ -33,17 +37,16 @@ RECORDS = {
     ),
     "signatures": signature_type(IDENTIFYING),
     "templates": template_type(TEMPLATE_NODES, SEARCHING.length),
+    # The only kind of which an entry has several, or none.
+    "keypoints": KEYPOINT,
 }
 
 
 def derive(entry: Entry) -> dict[str, bytes]:
     """The entry's `RECORDS`."""
     view, is_figure = entry.view()
-    signature, size, summary = (
-        signature_of(IDENTIFYING, view),
-        view.size * entry.step,
-        np.zeros((), RECORDS["summaries"]),
-    )
+    signature, size = signature_of(IDENTIFYING, view), view.size * entry.step
+    summary = np.zeros((), RECORDS["summaries"])
     summary[()] = (
         summary_of_signature(layers(signature)[0]),
         details(signature[None])[0],
@@ -54,7 +57,9 @@ def derive(entry: Entry) -> dict[str, bytes]:
         is_figure,
     )
     template = template_of([view], SEARCHING, TURNS, QUICK_STEPS, TEMPLATE_NODES)
-    return {table: record.tobytes() for table, record in zip(RECORDS, (summary, signature, template), strict=True)}
+    keypoints = keypoints_of(entry.boxed, min(KEYPOINTS, math.ceil(entry.boxed.size**2 / PIXELS_PER_KEYPOINT)))
+    records = summary, signature, template, keypoints
+    return {table: record.tobytes() for table, record in zip(RECORDS, records, strict=True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,11 @@ class Catalogue:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def frame(self, entry: int) -> np.ndarray:
+        """Of an entry's signature, in the picture that was enrolled."""
+        own = self.summaries[entry]
+        return frame_of(similarity_matrix(np.zeros(2), own["centre"], own["size"]), own["extent"])
 
 
 EMPTY = Catalogue(np.empty(0, np.int64), [], np.empty(0, RECORDS["summaries"]))

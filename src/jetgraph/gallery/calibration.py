@@ -21,7 +21,7 @@ from .store import Store
 TRIALS_PER_ACCEPT = 100
 # A probe this near to an entry of its name is the enrolled picture again, which would flatter the rates.
 SAME_PICTURE = 0.1
-# However lenient the rate, a name must not miss the default tests by more than this.
+# However lenient the rate, a name must not miss the default threshold by more than this.
 LOWEST_THRESHOLD = -0.15
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
@@ -29,31 +29,81 @@ Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A threshold, and how the pictures that chose it fare. The default threshold is 0."""
+    """A threshold, and how the pictures that chose it fare.
+
+    Attributes
+    ----------
+    threshold
+        The margin above which a name is given, in units of the score. The default is 0.
+    stranger_margins
+        (strangers,): each picture's margin while the entries of its name were hidden, highest first.
+    known_margins
+        (known,): the margin of each picture whose name had another entry.
+    known_ranks
+        (known,): the right name's rank for those, from 1; infinite if it was not ranked.
+    """
 
     threshold: float
     stranger_margins: np.ndarray = field(repr=False)
     known_margins: np.ndarray = field(repr=False)
     known_ranks: np.ndarray = field(repr=False)
-    """From 1, of the right name for each picture whose name was in the gallery; infinite if it was not ranked."""
 
     def false_accepts(self, threshold: float | None = None) -> float:
-        """The share of strangers that get a name."""
+        """The share of strangers that get a name.
+
+        Parameters
+        ----------
+        threshold
+            In units of the score; by default the calibrated one.
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+        """
         return float(np.mean(self.stranger_margins > (self.threshold if threshold is None else threshold)))
 
     def true_accepts(self, threshold: float | None = None) -> float:
-        """The share of known pictures that get the right name; NaN if there were none."""
+        """The share of known pictures that get the right name.
+
+        Parameters
+        ----------
+        threshold
+            In units of the score; by default the calibrated one.
+
+        Returns
+        -------
+        float
+            From 0 to 1; NaN if there were none.
+        """
         is_named = self.known_margins > (self.threshold if threshold is None else threshold)
         return float(np.mean(is_named & (self.known_ranks == 1))) if len(is_named) else math.nan
 
     def roc(self) -> list[tuple[float, float]]:
-        """(false accepts, true accepts) at each threshold that changes the first, from the strictest."""
+        """The receiver operating characteristic.
+
+        Returns
+        -------
+        list of tuple
+            (false accepts, true accepts) at each threshold that changes the first, from the strictest.
+        """
         return [
             (self.false_accepts(level), self.true_accepts(level)) for level in np.unique(self.stranger_margins)[::-1]
         ]
 
     def within_rank(self, rank: int) -> float:
-        """The cumulative match characteristic."""
+        """The cumulative match characteristic.
+
+        Parameters
+        ----------
+        rank
+            From 1.
+
+        Returns
+        -------
+        float
+            The share of known pictures whose name has this rank or a better one; NaN if there were none.
+        """
         return float(np.mean(self.known_ranks <= rank)) if len(self.known_ranks) else math.nan
 
 
@@ -88,7 +138,7 @@ def calibrate(
             stranger = identifier.ranked(probe, catalogue, hidden=own).margin
         while known is None and len(own) > len(itself):
             ranked = identifier.ranked(probe, catalogue, hidden=itself)
-            if ranked.distance < SAME_PICTURE and ranked.entry in own:
+            if ranked.evidence.distance < SAME_PICTURE and ranked.entry in own:
                 itself.append(ranked.entry)
             else:
                 ranks = (rank for rank, (other, _) in enumerate(ranked.ranking, 1) if other == name)

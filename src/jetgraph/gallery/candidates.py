@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,15 @@ import numpy as np
 from ..engine.features import IDENTIFYING, SEARCHING
 from ..engine.figure import figure_box
 from ..engine.fit import Fit
+from ..engine.keypoints import keypoints_of
 from ..engine.ranges import DEFAULT_SCALE, LARGEST_SIZE, SIZE_STEP, SMALLEST_SIZE
-from ..engine.scene import Scene, View
+from ..engine.scene import View
 from ..engine.search import QUICK_STEPS, find_peaks
 from ..engine.signature import Lattices, fit_of, frame_of, lattices_at, layers, mirrored, narrowed, scrambled
+from ..engine.votes import Vote
 from ..runtime.parallel import parallel_map
 from .cache import Catalogue
-from .matching import EntryMatcher
+from .matching import EntryMatcher, Relaxed, lags
 from .shortlist import highest, likeness
 
 # Shortlisted entries are first relaxed with a shorter reach, at a third of the cost. The full reach goes to so many
@@ -29,6 +32,11 @@ LONGER, DOUBTFUL = 8, (0.44, 0.62)
 FINALISTS, PER_NAME = 16, 3
 # Leading entries whose own fit adjusts the frame. It is adjusted again if it would still move by this share.
 REFITS, SETTLED = 2, 0.03
+# A probe's keypoints, at most.
+KEYPOINTS = 1000
+# In a gallery of more than twice this many entries, only so many with the most votes are searched for in clutter, and
+# as many again for their kinds' sake: one face finds another.
+SEARCHED = 64
 # Places that are tried in clutter: more for a larger gallery, where more windows resemble some entry by chance.
 PLACES, PLACES_PER_ROOT = 6, 0.4
 # After a quarter of them, an entry this near ends the search; nearer by this for each tenfold of entries.
@@ -45,7 +53,7 @@ MIRROR_GAIN = 0.14
 STRETCH, STRETCH_COST = 1.35, 1.0
 
 Sizes = list[tuple[float, np.ndarray | None]]
-"""Object sizes in pixels, each with the entries that are searched for at it."""
+"""Object sizes in pixels, each with the templates that are tried at it."""
 
 
 class _Frame(NamedTuple):
@@ -58,46 +66,61 @@ class Candidates:
     """Entries are named by their index in the catalogue. The `hidden` ones take no part."""
 
     def __init__(
-        self, scene: Scene, matcher: EntryMatcher, catalogue: Catalogue, exhaustive: bool, hidden: Sequence[int] = ()
+        self, probe: View, matcher: EntryMatcher, catalogue: Catalogue, exhaustive: bool, hidden: Sequence[int] = ()
     ) -> None:
-        self.scene, self.catalogue, self._matcher, self._exhaustive = scene, catalogue, matcher, exhaustive
+        self.probe, self.scene, self.catalogue, self.hidden = probe, probe.scene, catalogue, hidden
+        self._matcher, self._exhaustive = matcher, exhaustive
         self._entries = np.delete(np.arange(len(catalogue)), np.array(hidden, int))
         self._stack = IDENTIFYING if catalogue.summaries["details"][:, -1].any() else IDENTIFYING.singly[0]
         self.has_figure = False
         self._frames: list[_Frame] = []
         self._plain, self._mirrored = np.full((2, len(catalogue)), np.inf, np.float32)
         self._best_frame = np.zeros(len(catalogue), np.int16)
-        self._shifts: dict[tuple[int, int], np.ndarray] = {}
+        self._relaxed: dict[tuple[int, int], tuple[Relaxed, int]] = {}
 
     def try_whole_picture(self, fully: bool = False) -> None:
         """As for a probe that is framed like the entries. On a plain ground, the figure is a frame too."""
         figure = figure_box(self.scene)
         self.has_figure = figure is not None
-        for box in filter(None, [(0, 0, *self.scene.shape[::-1]), figure]):
-            self.try_view(View.of_box(self.scene, box), fully)
+        self.try_view(self.probe, fully)
+        if figure is not None:
+            self.try_view(View.of_box(self.scene, figure), fully)
 
     def try_view(self, view: View, fully: bool = False) -> None:
         self._try(frame_of(view.pose, view.extent), fully=fully)
+
+    @cached_property
+    def votes(self) -> list[Vote]:
+        """With poses from each entry's box to the picture."""
+        count = SEARCHED if len(self._entries) > 2 * SEARCHED else FINALISTS
+        keypoints = keypoints_of(self.probe, KEYPOINTS)
+        votes = self._matcher.store.index(self.catalogue).poses(keypoints, count, self.hidden)
+        return [vote._replace(pose=self.probe.pose @ vote.pose) for vote in votes]
+
+    @cached_property
+    def _searched(self) -> np.ndarray:
+        if self._exhaustive or len(self._entries) <= 2 * SEARCHED:
+            return self._entries
+        voted = np.array([vote.owner for vote in self.votes], int)
+        return np.union1d(voted, self._entries[:: len(self._entries) // SEARCHED])
+
+    @cached_property
+    def _templates(self) -> np.ndarray:
+        return self._matcher.store.table("templates", self.catalogue.ids[self._searched])
 
     def passes(self) -> Iterator[Sizes]:
         """The default range from large to small, in passes that each hold several times the windows of all before.
 
         An entry is searched at a size that is within range of its size in pixels or of its share of the picture.
         """
-        frame, summaries = (
-            math.sqrt(math.prod(self.scene.shape)),
-            self.catalogue.summaries[["size", "share"]][self._entries],
-        )
+        frame, summaries = self.probe.size, self.catalogue.summaries[["size", "share"]][self._searched]
         low, high = DEFAULT_SCALE[0] / SIZE_STEP**0.5, DEFAULT_SCALE[1] * SIZE_STEP**0.5
-        size, windows, budget = (
-            frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP)),
-            0.0,
-            1.0 * FIRST_PASS,
-        )
+        size = frame * SIZE_STEP ** math.floor(math.log(LARGEST_SIZE, SIZE_STEP))
+        windows, budget = 0.0, 1.0 * FIRST_PASS
         sizes: Sizes = []
         while size >= max(SMALLEST_SIZE, SMALLEST_SHARE * frame):
             scales = size / np.array([summaries["size"], frame * summaries["share"]])
-            if len(members := self._entries[((low < scales) & (scales < high)).any(axis=0)]):
+            if len(members := np.flatnonzero(((low < scales) & (scales < high)).any(axis=0))):
                 windows += (QUICK_STEPS * frame / size) ** 2
                 if sizes and windows > budget:
                     yield sizes
@@ -110,13 +133,14 @@ class Candidates:
 
     def search(self, sizes: Sizes) -> None:
         """Try the places, at these sizes and the default angles, that look most like some entry."""
-        count = PLACES + round(PLACES_PER_ROOT * math.sqrt(len(self.catalogue)))
+        count = PLACES + round(PLACES_PER_ROOT * math.sqrt(len(self._searched)))
         stack = SEARCHING if self._stack is IDENTIFYING else SEARCHING.singly[0]
-        peaks = find_peaks(self.scene, stack, self._matcher.store.templates(self.catalogue), QUICK_STEPS, sizes, count)
+        peaks = find_peaks(self.scene, stack, self._templates, QUICK_STEPS, sizes, count)
         for number, peak in enumerate(peaks):
             if number >= count / 4 and self._plain.min() < FOUND - FOUND_PER_TENFOLD * math.log10(len(self.catalogue)):
                 break
-            self._try(frame_of(peak.pose, self.catalogue.summaries["extent"][peak.template]), peak.template)
+            entry = int(self._searched[peak.template])
+            self._try(frame_of(peak.pose, self.catalogue.summaries["extent"][entry]), entry)
 
     def refine(self) -> None:
         """Give the finalists the frames that suit the leading entries, and the mirror image of the best frame."""
@@ -147,35 +171,53 @@ class Candidates:
         return np.array(chosen)
 
     def fit(self, entry: int) -> Fit:
-        frame, weights = self._frames[index := int(self._best_frame[entry])], self.weights(entry)
-        if (shifts := self._shifts.get((entry, index))) is None:
-            shifts = self._matcher.relaxed(self.catalogue, np.array([entry]), frame.lattices)[1][0]
-        return fit_of(frame.matrix, shifts, weights, 1 - float(self._plain[entry]))
+        (relaxed, row), frame = self._at_best_frame(entry), self._frames[self._best_frame[entry]]
+        return fit_of(frame.matrix, relaxed.shifts[row], self.weights(entry), 1 - float(self._plain[entry]))
+
+    def from_picture(self, entry: int) -> np.ndarray:
+        """From the picture that was enrolled to the frame."""
+        return np.linalg.inv(self.catalogue.frame(entry))
+
+    def lags(self, entries: np.ndarray) -> np.ndarray:
+        """See `matching.lags`."""
+        rows = [relaxed.likenesses[row] for relaxed, row in map(self._at_best_frame, entries.tolist())]
+        if (shared := min(map(len, rows))) == 1:
+            return np.zeros(len(entries))
+        return lags(np.array([row[:shared] for row in rows]), self.catalogue.summaries["details"][entries])
+
+    def mirror_gain(self, entry: int) -> float:
+        """What the entry's distance owes to the probe's mirror image."""
+        return float(self._plain[entry] - self.distances(np.array([entry]))[0])
 
     def weights(self, entry: int) -> np.ndarray:
         """Of the entry's nodes."""
         return layers(self._matcher.store.signatures([int(self.catalogue.ids[entry])]))[0][0, ..., -1].astype(float)
 
-    def was_searched_for(self, entry: int) -> bool:
-        """Whether the entry's best frame came from a search."""
-        return self._frames[self._best_frame[entry]].is_searched
+    def searched_among(self, entry: int) -> int:
+        """How many entries were searched for to find this one's best frame; 0 if it needed no search."""
+        return len(self._searched) if self._frames[self._best_frame[entry]].is_searched else 0
 
     def scrambled_distance(self, entry: int) -> float:
         """How near an entry comes by texture alone."""
         lattices = list(map(scrambled, self._frames[self._best_frame[entry]].lattices))
         return float(self._matcher.distances(self.catalogue, np.array([entry]), lattices)[0])
 
+    def _at_best_frame(self, entry: int) -> tuple[Relaxed, int]:
+        index = int(self._best_frame[entry])
+        known = self._relaxed.get((entry, index))
+        return known or (self._matcher.relaxed(self.catalogue, np.array([entry]), self._frames[index].lattices), 0)
+
     def _adjust(self, entries: np.ndarray, leaders: list[int]) -> None:
         """Try the entries at the frame that each leader's fit comes nearest to."""
 
-        def relaxed(leader: int) -> tuple[_Frame, tuple[np.ndarray, np.ndarray]]:
+        def relaxed(leader: int) -> tuple[_Frame, Relaxed]:
             matrix = self.fit(leader).affine
-            frame = _Frame(matrix, self.was_searched_for(leader), lattices_at(self._stack, self.scene, matrix))
+            frame = _Frame(matrix, self.searched_among(leader) > 0, lattices_at(self._stack, self.scene, matrix))
             return frame, self._matcher.relaxed(self.catalogue, entries, frame.lattices)
 
         for frame, result in parallel_map(relaxed, leaders):
             self._frames.append(frame)
-            self._record(entries, *result)
+            self._record(entries, result)
 
     def _try(self, matrix: np.ndarray, suggested: int | None = None, fully: bool = False) -> None:
         lattices, entries = lattices_at(self._stack, self.scene, matrix), self._entries
@@ -198,16 +240,18 @@ class Candidates:
 
     def _relax(self, entries: np.ndarray, lattices: Lattices) -> np.ndarray:
         if len(entries) <= 4 * RELAXED_FULLY:
-            return self._record(entries, *self._matcher.relaxed(self.catalogue, entries, lattices))
+            return self._record(entries, self._matcher.relaxed(self.catalogue, entries, lattices))
         return self._record(entries, self._matcher.distances(self.catalogue, entries, lattices))
 
-    def _record(self, entries: np.ndarray, distances: np.ndarray, shifts: np.ndarray | None = None) -> np.ndarray:
+    def _record(self, entries: np.ndarray, result: Relaxed | np.ndarray) -> np.ndarray:
         """At the latest frame."""
-        index, distances = len(self._frames) - 1, distances + self._costs(entries, self._frames[-1])
+        index = len(self._frames) - 1
+        if isinstance(result, Relaxed):
+            self._relaxed.update(((entry, index), (result, row)) for row, entry in enumerate(entries.tolist()))
+            result = result.distances
+        distances = result + self._costs(entries, self._frames[-1])
         better = distances < self._plain[entries]
         self._plain[entries[better]], self._best_frame[entries[better]] = distances[better], index
-        if shifts is not None:
-            self._shifts.update(((entry, index), own) for entry, own in zip(entries.tolist(), shifts, strict=True))
         return distances
 
     def _costs(self, entries: np.ndarray, frame: _Frame) -> np.ndarray:

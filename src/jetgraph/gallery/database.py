@@ -34,13 +34,15 @@ def format_2(sql: sqlite3.Connection) -> None:
                 else np.frombuffer(zlib.decompressobj().decompress(data, MAX_STORED_PIXELS), np.uint8).reshape(shape)
                 for data in packed
             )
+            if pixels is None:
+                continue
             row = json.dumps(facts), encode(pixels), None if mask is None else encode(mask > 0), key
         except (ValueError, TypeError, KeyError, AttributeError, zlib.error):
             continue  # a damaged row stays as it is, and gets its message when it is read; it can still be removed
         sql.execute("UPDATE pictures SET facts = ?, pixels = ?, mask = ? WHERE id = ?", row)
     for table in "cards", "signatures":
         sql.execute(f"DROP TABLE {table}")
-    for table in "summaries", "signatures", "templates":
+    for table in "summaries", "signatures", "templates", "keypoints":
         sql.execute(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, engine INTEGER NOT NULL, data BLOB NOT NULL)")
 
 

@@ -119,11 +119,20 @@ class Entry:
             warps=(match.warp,),
         )
 
+    @property
+    def in_picture(self) -> View:
+        """The box in the picture that was enrolled, whose pixels are not at hand."""
+        return View.of_box(Scene(np.zeros((1, 1))), self.box)
+
+    @cached_property
+    def boxed(self) -> View:
+        """The box in the stored pixels."""
+        return View.of_box(Scene.of(self.pixels[0]), self.stored_box, self.pixels[1])
+
     def view(self) -> tuple[View, bool]:
-        """The object in the stored pixels, and whether it is a figure on the plain ground of a whole picture."""
-        scene = Scene.of(self.pixels[0])
-        figure = figure_box(scene) if self.mask is None and self.box[2:] == self.shape[::-1] else None
-        return View.of_box(scene, figure or self.stored_box, self.pixels[1]), figure is not None
+        """The object there, and whether it is a figure on the plain ground of a whole picture."""
+        figure = figure_box(self.boxed.scene) if self.mask is None and self.box[2:] == self.shape[::-1] else None
+        return (View.of_box(self.boxed.scene, figure), True) if figure else (self.boxed, False)
 
 
 def digest_of(pixels: np.ndarray) -> bytes:

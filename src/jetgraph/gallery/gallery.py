@@ -36,9 +36,16 @@ BATCH = 256
 class Gallery:
     """Named examples, in memory or in one file. Threads and processes may share it.
 
-    The file is made by the first enrolment; with `create=False`, a path that holds no gallery is an error. `method` is
-    "elastic", or "diffusion" for the 1990 procedure, or that procedure's `DiffusionSettings`. With
-    `device="cuda"`, exhaustive search and `scores` run on an NVIDIA GPU.
+    Parameters
+    ----------
+    path
+        The file, which the first enrolment makes. Without one the gallery lives in memory.
+    method
+        "elastic"; or "diffusion" for the 1990 procedure, or that procedure's `DiffusionSettings`.
+    create
+        If false, a path that holds no gallery is an error.
+    device
+        With "cuda", exhaustive search and `scores` run on an NVIDIA GPU.
     """
 
     def __init__(
@@ -61,7 +68,7 @@ class Gallery:
 
     @property
     def names(self) -> list[str]:
-        """Sorted."""
+        """Every name once, sorted."""
         return list(self.counts)
 
     @property
@@ -70,11 +77,25 @@ class Gallery:
         return self._store.counts()
 
     def enroll(self, name: str, example: Example | Picture) -> None:
-        """Add an entry, which is on the disk when the call returns. A name may have several; a repeat adds nothing."""
+        """Add an entry, which is on the disk when the call returns.
+
+        Parameters
+        ----------
+        name
+            Text of up to 1,000 characters. A name may have several entries; a repeat adds nothing.
+        example
+            A picture of the object, or an `Example` with its box, mask or landmarks.
+        """
         self._add([_prepared((name, example))])
 
     def enroll_many(self, examples: Iterable[tuple[str, Example | Picture]]) -> None:
-        """`enroll` for each (name, example), on all cores. A bad one raises, and those before it are kept."""
+        """`enroll` on all cores.
+
+        Parameters
+        ----------
+        examples
+            (name, example) pairs. A bad one raises, and those before it are kept.
+        """
         prepared = imap(_prepared, examples)
         while True:
             batch: list[_Prepared] = []
@@ -86,7 +107,13 @@ class Gallery:
                 return
 
     def remove(self, *names: str) -> None:
-        """Erase all entries of these names, leaving no trace in the file."""
+        """Erase all entries of these names, leaving no trace in the file.
+
+        Parameters
+        ----------
+        *names
+            If one is not enrolled, nothing is erased.
+        """
         names = tuple(map(_checked_name, names))
         for name in names:
             if not self._store.holds(name):
@@ -95,7 +122,20 @@ class Gallery:
         self._start_afresh()
 
     def identify(self, picture: Picture, exhaustive: bool = False) -> Answer:
-        """Which entry the picture shows. `exhaustive` relaxes every entry, and not only a shortlist."""
+        """Say which entry a picture shows.
+
+        Parameters
+        ----------
+        picture
+            The object may lie anywhere in it, at any angle, and be partly hidden.
+        exhaustive
+            Match every entry's signature, and not only a shortlist.
+
+        Returns
+        -------
+        Answer
+            With a `name` only if the picture is recognized.
+        """
         scene = Scene.of(load_matchable(picture))
 
         def answer(catalogue: Catalogue) -> Answer:
@@ -111,7 +151,18 @@ class Gallery:
         return replace(result, match=result.match and replace(result.match, picture=picture))
 
     def scores(self, picture: Picture) -> np.ndarray:
-        """The whole picture's score against each entry, in the order of enrolment. None depends on the others."""
+        """Compare a whole picture with every entry, with no search and no decision.
+
+        Parameters
+        ----------
+        picture
+            Framed like the entries.
+
+        Returns
+        -------
+        numpy.ndarray
+            Float32 (entries,) in the order of enrolment: 1 for the same picture. None depends on the others.
+        """
         scene = Scene.of(load_matchable(picture))
         return self._on_current(lambda catalogue: self._identifier.scores(scene, catalogue))
 
@@ -136,8 +187,19 @@ class Gallery:
     ) -> Calibration:
         """Store the threshold at which this share of strangers gets a name.
 
-        `probes` are (name, picture), of enrolled names and of others. Without them the entries themselves serve.
-        `progress` is given the trials and their number, and passes them on, as a progress bar does.
+        Parameters
+        ----------
+        false_accepts
+            Between 0 and 1. A rate r needs 1/r − 1 pictures that can play a stranger.
+        probes
+            (name, picture) pairs, of enrolled names and of others. Without them the entries themselves serve.
+        progress
+            Is given the trials and their number, and passes them on, as a progress bar does.
+
+        Returns
+        -------
+        Calibration
+            The threshold, and how the pictures fare with it.
         """
         if self._method != "elastic":
             raise InputError("Only the default method is calibrated; DiffusionSettings holds the other's thresholds.")
@@ -149,6 +211,7 @@ class Gallery:
         return result
 
     def close(self) -> None:
+        """Close the file, as the end of a `with` block does."""
         self._store.database.close()
 
     def __enter__(self) -> Self:

@@ -1,23 +1,23 @@
-"""The default way to name a picture: try it as it is framed, search it if that settles nothing, then judge."""
+"""The default way to name a picture: signatures as it is framed, then searched for, then the fine fit if in doubt."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
-from ..engine.deformation import Points, WarpLattice
 from ..engine.scene import Scene, View
-from ..engine.signature import NODES, PRIOR, frame_of
-from ..results import Answer, Match
-from ..warp import similarity_matrix, transform_points
+from ..engine.signature import PRIOR
+from ..results import Answer
 from .cache import Catalogue
 from .candidates import Candidates
 from .cohort import Cohorts, hub_factors
-from .decision import AMPLE, Evidence
+from .evidence import AMPLE, Evidence
 from .matching import EntryMatcher
+from .ranking import POSSIBLE, Placement, Ranking
 from .store import Store
+from .verification import Verifier
 
 # The leading names, against which the finalists are measured. More do no better.
 COHORT = 4
@@ -28,79 +28,71 @@ HOPELESS = 0.75
 # From this many entries on, searching costs more than all the rest. A picture that is near some entry as a whole is
 # then taken to be framed like it.
 LARGE = 1000
-# The margin at which a match's reliability reaches 1.
-SURE = 0.15
-
-
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    ranking: list[tuple[str, float]]
-    entry: int
-    evidence: Evidence
-    candidates: Candidates
-
-    @property
-    def margin(self) -> float:
-        return self.evidence.margin
-
-    @property
-    def distance(self) -> float:
-        return self.evidence.distance
+# Among look-alikes that are framed as the probe is, fewer votes than this promise no shared detail.
+STRONG_VOTES = 8.0
 
 
 class Identifier:
     def __init__(self, store: Store, on_gpu: bool = False) -> None:
         self._matcher = EntryMatcher(store, on_gpu)
-        self._cohorts = Cohorts(self._matcher)
+        self._cohorts, self._verifier = Cohorts(self._matcher), Verifier(store)
 
     def answer(self, scene: Scene, catalogue: Catalogue, exhaustive: bool, threshold: float) -> Answer:
         ranked = self.ranked(scene, catalogue, exhaustive)
-        (name, score), status = ranked.ranking[0], ranked.evidence.status(threshold)
         [entry] = self._matcher.store.entries([int(catalogue.ids[ranked.entry])], with_pixels=False)
-        reliability = min(max(0.5 + 0.5 * (ranked.margin - threshold) / SURE, 0.0), 1.0)
-        fit, weights = ranked.candidates.fit(ranked.entry), ranked.candidates.weights(ranked.entry)[..., None]
-        summary = catalogue.summaries[ranked.entry]
-        view = View(scene, similarity_matrix(np.zeros(2), summary["centre"], summary["size"]), summary["extent"])
-        lattice = WarpLattice(view, np.eye(3), entry.box, NODES)
-        in_frame = transform_points(np.linalg.inv(frame_of(view.pose, view.extent)), lattice.points)
-        warp = lattice.warp(Points(PRIOR, in_frame).places(fit.deformation))
-        grid = np.where(weights < weights.max() / 2, np.nan, fit.nodes.reshape(NODES, NODES, 2))
-        match = Match(
-            status != "unknown", score, reliability, warp, entry.box, grid=grid, measurements=vars(ranked.evidence)
-        )
-        return Answer(status, name if status == "recognized" else None, ranked.ranking, entry.carried(match))
+        return ranked.answer(entry, threshold)
 
     def ranked(
         self, probe: Scene | View, catalogue: Catalogue, exhaustive: bool = False, hidden: Sequence[int] = ()
     ) -> Ranking:
         """A view is a probe whose place is known. Some entry must be left that is not `hidden`."""
-        scene = probe.scene if isinstance(probe, View) else probe
-        candidates = Candidates(scene, self._matcher, catalogue, exhaustive, hidden)
-        if isinstance(probe, View):
-            candidates.try_view(probe)
-            return self._judged(candidates)
+        rough, *fine = self.rankings(probe, catalogue, exhaustive, hidden)
+        # Signatures see through changes of light and stroke better, so a framed probe needs a good reason to differ.
+        stands = rough.evidence.is_framed or rough.reliability > POSSIBLE
+        return rough if not fine or (stands and fine[0].reliability < max(rough.reliability, POSSIBLE)) else fine[0]
+
+    def rankings(
+        self, probe: Scene | View, catalogue: Catalogue, exhaustive: bool = False, hidden: Sequence[int] = ()
+    ) -> Iterator[Ranking]:
+        """By signatures, and then by the fine fit if that may settle what they leave open."""
+        view = probe if isinstance(probe, View) else View.whole(probe)
+        candidates = Candidates(view, self._matcher, catalogue, exhaustive, hidden)
+        if view is probe:
+            candidates.try_view(view)
+        rough = self._judged(candidates) if view is probe else self._searched(candidates)
+        yield rough
+        if rough.margin > 0:
+            return
+        if rough.evidence.is_among_its_kind:
+            is_settled = rough.evidence.is_ahead or len(catalogue) >= LARGE
+            if is_settled or not any(vote.weight > STRONG_VOTES for vote in candidates.votes):
+                return
+        yield self._verifier.ranked(candidates, rough)
+
+    def scores(self, scene: Scene, catalogue: Catalogue) -> np.ndarray:
+        candidates = Candidates(View.whole(scene), self._matcher, catalogue, exhaustive=True)
+        candidates.try_whole_picture(fully=True)
+        return 1 - candidates.distances()
+
+    def _searched(self, candidates: Candidates) -> Ranking:
+        catalogue, searches = candidates.catalogue, candidates.passes()
         candidates.try_whole_picture()
-        searches = candidates.passes()
         for number in count():
             ranked = self._judged(candidates) if candidates.distances().min() < HOPELESS else None
             if ranked is not None:
                 are_figures = candidates.has_figure and catalogue.summaries["is_figure"][ranked.entry]
                 may_stop = number > 0 or are_figures or len(catalogue) >= LARGE
-                if ranked.margin > 0 or (may_stop and ranked.evidence.looks_framed):
+                if ranked.margin > 0 or ranked.evidence.is_placed or (may_stop and ranked.evidence.is_framed):
                     break
             if (sizes := next(searches, None)) is None:
                 break
             candidates.search(sizes)
         return ranked or self._judged(candidates)
 
-    def scores(self, scene: Scene, catalogue: Catalogue) -> np.ndarray:
-        candidates = Candidates(scene, self._matcher, catalogue, exhaustive=True)
-        candidates.try_whole_picture(fully=True)
-        return 1 - candidates.distances()
-
     def _judged(self, candidates: Candidates) -> Ranking:
         candidates.refine()
         catalogue, distances, finalists = candidates.catalogue, candidates.distances(), candidates.finalists()
+        distances[finalists] += candidates.lags(finalists)
         names = [catalogue.names[entry] for entry in finalists]
         cohort = [names.index(name) for name in dict.fromkeys(names)][:COHORT]
         if len(catalogue) >= LARGE and len(cohort) > 2 and np.ptp(distances[finalists[cohort[:2]]]) > CLEAR_LEAD:
@@ -122,10 +114,18 @@ class Identifier:
             best.setdefault(catalogue.names[entry], score)
         ranking = list(best.items())
         evidence = Evidence(
-            float(distances[winner]),
+            float(distances[winner]) + candidates.mirror_gain(winner),
             np.array([1 - score for _, score in ranking[1 : AMPLE + 1]]),
             float(neighbours[first]),
             candidates.scrambled_distance(winner),
-            len(catalogue) if candidates.was_searched_for(winner) else 0,
+            candidates.searched_among(winner),
         )
-        return Ranking(ranking, winner, evidence, candidates)
+
+        def place() -> Placement:
+            return Placement(PRIOR, candidates.from_picture(winner), candidates.fit(winner), candidates.weights(winner))
+
+        ranked = Ranking(ranking, winner, "identity", evidence.measurements, evidence, place)
+        if ranked.margin > 0 and evidence.look_alikes < AMPLE / 2:  # more may lie at other angles
+            turned = self._cohorts.nearest_at_any_angle(catalogue, winner, candidates.hidden)
+            evidence = replace(evidence, neighbour=min(evidence.neighbour, turned))
+        return replace(ranked, measurements=evidence.measurements, evidence=evidence)

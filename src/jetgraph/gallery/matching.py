@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,16 @@ from .store import Store
 
 # Entries in one piece of work for a thread; up to four times as many, where that still leaves several pieces.
 BATCH = 96
+
+
+class Relaxed(NamedTuple):
+    """A row for each entry."""
+
+    distances: np.ndarray
+    likenesses: np.ndarray
+    """For each descriptor that applies."""
+    shifts: np.ndarray
+    """Of the nodes, for the descriptor that sees most in the entry."""
 
 
 class EntryMatcher:
@@ -38,22 +49,35 @@ class EntryMatcher:
                 each = [
                     graphs.distances(one, STIFFNESS) for graphs, one in zip(self._uploaded[1], lattices, strict=False)
                 ]
-            return _mixed(each, catalogue.summaries["details"])[entries]
+            return _mixed(_likenesses(each), catalogue.summaries["details"])[entries]
         length = BATCH * min(1 + len(entries) // (8 * BATCH), 4)
         batches = (entries[first : first + length] for first in range(0, len(entries), length))
         return np.concatenate(parallel_map(lambda batch: self.relaxed(catalogue, batch, lattices)[0], batches))
 
-    def relaxed(self, catalogue: Catalogue, entries: np.ndarray, lattices: Lattices) -> tuple[np.ndarray, np.ndarray]:
-        """For a few entries: their distances, and their nodes' shifts for the descriptor that sees most in each."""
-        signatures, details = (
-            self.store.signatures(catalogue.ids[entries].tolist()),
-            catalogue.summaries["details"][entries],
-        )
+    def relaxed(self, catalogue: Catalogue, entries: np.ndarray, lattices: Lattices) -> Relaxed:
+        """For a few entries."""
+        signatures = self.store.signatures(catalogue.ids[entries].tolist())
+        details = catalogue.summaries["details"][entries]
         used = zip(layers(signatures), lattices, range(1 + details[:, 1:].any(axis=0).sum()), strict=False)
         each, shifts = zip(*(relax(graphs, lattice, STIFFNESS) for graphs, lattice, _ in used), strict=True)
-        return _mixed(each, details), np.array(shifts)[details[:, : len(each)].argmax(axis=1), np.arange(len(entries))]
+        likenesses, leading = _likenesses(each), details[:, : len(each)].argmax(axis=1)
+        return Relaxed(_mixed(likenesses, details), likenesses, np.array(shifts)[leading, np.arange(len(entries))])
 
 
-def _mixed(distances: Sequence[np.ndarray], details: np.ndarray) -> np.ndarray:
-    scores = [1 - own / one.unrelated for own, one in zip(distances, IDENTIFYING.descriptors, strict=False)]
-    return 1 - IDENTIFYING.mixed(scores, details.T[: len(scores)])
+def lags(likenesses: np.ndarray, details: np.ndarray) -> np.ndarray:
+    """What to add to the distances of some entries, so that each descriptor counts as it does for the first of them.
+
+    Mixing forgives a descriptor that fails, as colour does in another light. Here the leader shows if it has.
+    """
+    leader, step = likenesses[:1], 1e-3
+    behind = np.minimum(likenesses - leader, 0)
+    start, near, end = (_mixed(leader + share * behind, details) for share in np.array([0, step, 1]))
+    return np.maximum(start + (near - start) / step - end, 0)
+
+
+def _likenesses(distances: Sequence[np.ndarray]) -> np.ndarray:
+    return np.transpose([1 - own / one.unrelated for own, one in zip(distances, IDENTIFYING.descriptors, strict=False)])
+
+
+def _mixed(likenesses: np.ndarray, details: np.ndarray) -> np.ndarray:
+    return 1 - IDENTIFYING.mixed(list(likenesses.T), list(details.T))

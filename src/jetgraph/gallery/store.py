@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL.Image import DecompressionBombError
 
+from ..engine.votes import Index
 from ..errors import InputError
 from ..runtime.parallel import parallel_map
 from .cache import EMPTY, ENGINE, RECORDS, Catalogue, derive
@@ -18,6 +19,8 @@ from .entry import Entry
 
 # Signatures that stay in memory once read: 300 MB.
 KEPT_SIGNATURES = 2**16
+# Keypoints in the index, 150 MB, unless that leaves an entry too few to agree on a pose.
+INDEXED, FEWEST_INDEXED = 2**20, 16
 # Rows that are read, or made again, at a time.
 BATCH = 512
 
@@ -29,6 +32,10 @@ class Removed(Exception):
 
 
 class Store:
+    _state: object
+    _catalogue: Catalogue
+    _index: tuple[Catalogue, Index] | None
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self._lock = threading.Lock()
@@ -109,12 +116,19 @@ class Store:
             kept.update(read)
         return np.frombuffer(b"".join([kept.get(key) or read[key] for key in ids]), RECORDS["signatures"])
 
-    def templates(self, catalogue: Catalogue) -> np.ndarray:
-        """Of all entries. They are read when a picture is first searched."""
+    def keypoints(self, ids: list[int], most: int | None = None) -> list[np.ndarray]:
+        """Each entry's, or its `most` distinct ones."""
+        records = self._records("keypoints", ids)
+        return [np.frombuffer(records[key], RECORDS["keypoints"])[:most].copy() for key in ids]
+
+    def index(self, catalogue: Catalogue) -> Index:
+        """Of all entries' keypoints. They are read when votes are first needed."""
         with self._lock:
-            if self._templates[0] is not catalogue:
-                self._templates = catalogue, self.table("templates", catalogue.ids)
-            return self._templates[1]
+            if self._index is None or self._index[0] is not catalogue:
+                ids, most = catalogue.ids.tolist(), max(INDEXED // len(catalogue), FEWEST_INDEXED)
+                batches = (self.keypoints(ids[first : first + BATCH], most) for first in range(0, len(ids), BATCH))
+                self._index = catalogue, Index([own for batch in batches for own in batch])
+            return self._index[1]
 
     def table(self, name: str, ids: np.ndarray) -> np.ndarray:
         """The records of many entries."""
@@ -125,8 +139,7 @@ class Store:
         return table
 
     def _forget(self) -> None:
-        self._state: object = None
-        self._catalogue, self._templates = EMPTY, (EMPTY, np.empty(0))
+        self._state, self._catalogue, self._index = None, EMPTY, None
         self._signatures: dict[int, bytes] = {}
 
     def _refresh(self) -> None:
@@ -152,7 +165,8 @@ class Store:
         if not ids:
             return {}
         with self.database.reading() as sql:
-            usable = f"engine = {ENGINE} AND typeof(data) = 'blob' AND length(data) = {RECORDS[table].itemsize}"
+            fits = ("% {} = 0" if table == "keypoints" else "= {}").format(RECORDS[table].itemsize)
+            usable = f"engine = {ENGINE} AND typeof(data) = 'blob' AND length(data) {fits}"
             records = dict(sql.execute(f"SELECT id, data FROM {table} WHERE {_AMONG} AND {usable}", (json.dumps(ids),)))
         if stale := [key for key in ids if key not in records]:
             made = dict(zip(stale, parallel_map(lambda key: derive(self.entries([key])[0]), stale), strict=True))

@@ -46,6 +46,7 @@ def _identify(gallery: "Gallery", exhaustive: bool, top: int, pixels: "np.ndarra
         "status": answer.status,
         "name": answer.name,
         "score": answer.ranking[0][1] if answer.ranking else None,
+        "message": answer.message or None,
         "ranking": answer.ranking[:top],
         "match": answer.match and options.match_record(answer.match),
     }

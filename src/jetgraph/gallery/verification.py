@@ -1,0 +1,107 @@
+"""The costly way to name a picture: fine fits from the poses that votes and signatures suggest."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine.fit import Fit
+from ..runtime.parallel import parallel_map
+from .candidates import FINALISTS, Candidates
+from .patterns import Pattern
+from .ranking import Placement, Ranking
+from .store import Store
+
+# Patterns that are remembered, at up to 6 MB each.
+KEPT = 48
+# The fits that go on to each further level of detail. The finest level is for the winner alone.
+SURVIVORS = 24, 16, 12
+# What a fit gains for each e-fold of its votes: after the first level, which tells little, and after the others.
+ROUGH_VOTE_GAIN, VOTE_GAIN = 0.08, 0.03
+# Likewise of its size in the picture: few pixels agree by chance, and the foreground is what a picture shows.
+SIZE_GAIN = 0.1
+# Fits of one entry that lie this near would end as one. In the last round each entry has only its best.
+SAME = 0.03
+# A runner-up is of no concern from this far behind.
+AHEAD = 0.1
+
+
+class _Trial(NamedTuple):
+    entry: int
+    pattern: Pattern
+    fit: Fit
+    votes: float
+
+    def merit(self, gain: float = VOTE_GAIN) -> float:
+        return self.fit.score + gain * math.log1p(self.votes) + SIZE_GAIN * math.log1p(self.fit.deformation.size)
+
+    def distance(self, other: "_Trial") -> float:
+        """Between their nodes, on average and in the object's sizes."""
+        if self.entry != other.entry:
+            return math.inf
+        return float(abs(self.fit.nodes - other.fit.nodes).mean()) / max(self.fit.pose[0], 1)
+
+
+class Verifier:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._patterns: dict[int, Pattern] = {}
+
+    def __reduce__(self) -> tuple:
+        return Verifier, (self._store,)
+
+    def ranked(self, candidates: Candidates, rough: Ranking) -> Ranking:
+        """Names that were not fitted to the end follow in the order of the `rough` ranking."""
+        trials, names = self._fitted(candidates), candidates.catalogue.names
+        first, scores = trials[0], dict[str, float]()
+        for trial in trials:
+            scores.setdefault(names[trial.entry], first.fit.score + trial.merit() - first.merit())
+        agrees, last = names[rough.entry] == names[first.entry], min(scores.values())
+        # Where both ways have one winner, a lead in either counts: signatures see more of colour.
+        shift = first.fit.score - rough.ranking[0][1] if agrees and rough.evidence.is_of_the_kind else math.inf
+        for name, score in rough.ranking:
+            scores[name] = min(scores.get(name, min(score, last)), score + shift)
+        ranking = sorted(scores.items(), key=lambda named: (named[0] != names[first.entry], -named[1]))
+        fit = first.pattern.advance(candidates.scene, first.fit)
+        lead = ranking[0][1] - ranking[1][1] if len(ranking) > 1 else math.inf
+        measurements = {
+            **fit.measurements,
+            "rival": max(AHEAD - lead, candidates.mirror_gain(rough.entry) * agrees),  # or the other flank
+            "signature": max(rough.measurements["score"], 0) * agrees,
+        }
+        place = Placement(first.pattern.prior, np.linalg.inv(first.pattern.to_picture), fit, first.pattern.weights)
+        return Ranking(ranking, first.entry, "detail", measurements, rough.evidence, lambda: place)
+
+    def _fitted(self, candidates: Candidates) -> list[_Trial]:
+        """Best first."""
+        scene = candidates.scene
+
+        def started(start: tuple[int, Pattern, np.ndarray, float]) -> _Trial:
+            entry, pattern, pose, votes = start
+            return _Trial(entry, pattern, pattern.start(scene, pose), votes)
+
+        trials = parallel_map(started, list(self._starts(candidates)))
+        trials.sort(key=lambda trial: -trial.merit(ROUGH_VOTE_GAIN))
+        for count in SURVIVORS:
+            apart = SAME if count > SURVIVORS[-1] else math.inf
+            distinct = [
+                one for n, one in enumerate(trials) if all(one.distance(other) >= apart for other in trials[:n])
+            ]
+            trials = parallel_map(lambda one: one._replace(fit=one.pattern.advance(scene, one.fit)), distinct[:count])
+            trials.sort(key=lambda trial: -trial.merit())
+        return trials
+
+    def _starts(self, candidates: Candidates) -> Iterator[tuple[int, Pattern, np.ndarray, float]]:
+        ids = candidates.catalogue.ids
+        for weight, entry, pose in candidates.votes[:FINALISTS]:
+            yield entry, self._pattern(int(ids[entry])), pose, weight
+        for entry in candidates.finalists().tolist():
+            pattern = self._pattern(int(ids[entry]))
+            yield entry, pattern, candidates.fit(entry).affine @ candidates.from_picture(entry) @ pattern.to_picture, 0
+
+    def _pattern(self, key: int) -> Pattern:
+        known = self._patterns.copy()  # other threads may be reading it
+        pattern = known.pop(key, None) or Pattern(self._store.entries([key])[0])
+        self._patterns = dict([*known.items(), (key, pattern)][-KEPT:])
+        return pattern
