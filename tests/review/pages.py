@@ -37,8 +37,9 @@ def settle(page):
         const painted = () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
         const obstacle = document.getElementById("obstacle");
         const isLoading = () => !obstacle.hidden && obstacle.textContent === "Loading…";
+        const isBusy = () => link.pending.length || study.waiting || study.unread || place.filling;
         do await painted();
-        while (link.pending.length || study.waiting || study.unread || place.isAdvancing || isLoading());
+        while (isBusy() || place.isAdvancing || isLoading());
         await painted();
     }""")
 

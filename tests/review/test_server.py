@@ -94,6 +94,8 @@ def test_the_page_exports_only_into_the_folder_and_asks_before_it_replaces(study
         {"keys": ["a"] * 6},
         {"curves": [5]},
         {"revision": None},
+        {"strokes": [0, 5]},
+        {"parts": [1, 144 * 120]},
         {"ruler": {"ticks": [[1, 1], [1, 1]], "length": 5, "box": None}},
         {"ruler": {"ticks": [[1, 1], [9, 1]], "length": 0, "box": None}},
         {"keys": [], "names": [], "points": [], "manual": [], "accepted": True},

@@ -20,6 +20,7 @@ from ..model import Model
 from ..morphometrics.curves import CurveLayout, have_curves
 from ..pictures.planes import chosen_plane
 from .marks import SavedMarks, Specimen
+from .masks import grid_picture, to_grid
 from .store import as_json
 
 # The model is built again after each acceptance. More examples than this add waiting and next to no accuracy.
@@ -44,7 +45,9 @@ class ExampleSet:
         Past the limit, a most complete picture stays, and those with the most points set by hand.
         """
         usable = [
-            (one, one.marks) for one in specimens if one.marks and one.is_accepted and one.size and one.marks.known
+            (one, one.marks)
+            for one in specimens
+            if one.marks and one.is_accepted and one.size and one.marks.shows_object
         ]
         if not usable:
             return cls((), "")
@@ -53,7 +56,7 @@ class ExampleSet:
         fullest = max(usable, key=lambda member: member[1].known)
         usable.remove(fullest)
         members = tuple(sorted([fullest, *usable[: MAX_MEMBERS - 1]], key=lambda member: member[0].name))
-        examples = [(marks.file_digest, marks.points, marks.curves, marks.box) for _, marks in members]
+        examples = [(marks.file_digest, marks.points, marks.curves, marks.box, marks.parts) for _, marks in members]
         sample = tuple(sample if len(members) < MEMBERS[-1] else ())  # then no teacher is worth the wait
         basis = [__version__, search, chosen_plane(), examples, [path.name for path in sample]]
         return cls(members, hashlib.sha256(json.dumps(basis, default=as_json).encode()).hexdigest()[:16], sample)
@@ -81,12 +84,17 @@ class ExampleSet:
 
 
 def _by_hand(marks: SavedMarks) -> int:
-    return int((marks.provenance.manual & ~np.isnan(marks.points[:, 0])).sum())
+    painted = sum(length for part, length in zip(marks.strokes[::2], marks.strokes[1::2], strict=True) if part >= 0)
+    return painted + int((marks.provenance.manual & ~np.isnan(marks.points[:, 0])).sum())
 
 
 @lru_cache(2 * MAX_MEMBERS)  # a model reuses what an older one made of the very same example
 def _example(picture: Path, marks: SavedMarks) -> Example:
     """Curves and imported guesses may reach beyond the picture's edge, where an example can have no point."""
+    if marks.parts:
+        parts = to_grid(marks.parts, marks.size)
+        names = {part: str(part) for part in set(marks.parts[::2]) - {0}}
+        return Example(grid_picture(picture, marks.size), parts=parts, part_names=names)
     points, *curves = (
         np.where(lie_outside(points, marks.size)[:, None], np.nan, points.round(DECIMALS))
         for points in (marks.points, *marks.curves)

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..example import check_point_count
 from .marks import RulerMarks
+from .masks import Runs, runs_from_json
 from .store import points_from_json
 
 MAX_NAME = 200
@@ -34,6 +35,8 @@ class Edit:
     manual_curves: bool
     accepted: bool
     ruler: RulerMarks | None
+    strokes: Runs
+    parts: Runs
 
     @classmethod
     def from_json(cls, value: Any) -> "Edit":
@@ -51,6 +54,8 @@ class Edit:
                 bool(value["manual_curves"]),
                 bool(value["accepted"]),
                 RulerMarks.from_json(value.get("ruler")),
+                runs_from_json(value.get("strokes")),
+                runs_from_json(value.get("parts")),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The edit is malformed ({type(error).__name__}: {error}); reload the page.") from error
@@ -59,6 +64,6 @@ class Edit:
             raise InputError(f"Each landmark needs a name of its own, of 1 to {MAX_NAME} characters.")
         if not len(names) == len(edit.keys) == len(set(edit.keys)):
             raise InputError("The edit is malformed (each landmark needs a key of its own); reload the page.")
-        if edit.accepted and not names:
+        if edit.accepted and not (names or edit.parts):
             raise InputError("There are no landmarks yet; click on the picture to add some.")
         return edit

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,6 +55,8 @@ def path_in_folder(study: Study, name: str, format: str) -> Path:
     suffix = CHOICES[choose_format(name, format)][1]
     if not PLAIN_NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name the export; give a plain file name, with no folder.")
+    if study.parts:
+        return study.folder / name
     path = study.folder / (name if name.lower().endswith(suffix) else name + suffix)
     for file in sliders_file(path), *landmark_files(path, [one.path for one in study.specimens], format).values():
         check_inside(file, study.folder)
@@ -77,15 +79,10 @@ def export(
     format = choose_format(path, format)
     if study.every and format not in HOLD_SEVERAL:
         raise InputError(f"{format} holds one specimen a picture; choose from {', '.join(HOLD_SEVERAL)}.")
-    if units_per_pixel is not None and not 0 < units_per_pixel < math.inf:
-        raise InputError(f"The scale is {units_per_pixel}; give a positive number of units per pixel.")
     with study.changed:
-        if not accepted_only and study.waiting():
-            raise InputError("Some pictures are still being placed; export again when they are.")
-        if study.unread():
-            raise InputError("The ruler is still being read in some pictures; export again when it is.")
+        check_ready(study, accepted_only, units_per_pixel)
         rulers, bunch = study.rulers, study.bunch
-        names, pictures = study.names, [one.path for one in (*study.specimens, *study.unlisted)]
+        names = study.names
         numbers, wanted, first = {}, [], {}
         for name, indices in study.indices.items():
             slots = study.slots(indices[0])
@@ -113,11 +110,9 @@ def export(
             raise InputError("Semilandmarks need curves; draw one in the review, and accept its picture.")
         spaced = Semilandmarks(examples, semilandmarks)
         annotations, files = list(map(spaced.add, annotations)), {*files, sliders}
-    check_outputs(files, [*inputs, study.store.path, *pictures], force=True)
     if path.suffix.lower() in SUFFIXES:
         raise InputError(f"{path}: that is a picture's name; choose another for the landmarks.")
-    for file in (file for file in files if not force and file.exists()):
-        raise Exists(f"{file}: it exists; choose another name, or replace it (--force on the command line).")
+    check_targets(study, files, inputs, force)
     left_out = write_annotations(path, annotations, format, unrotated=unrotated, force=True)
     if spaced:
         write_sliders(sliders, spaced.sliders)
@@ -142,6 +137,22 @@ def export(
         describe_left_out(path, left_out): left_out,
     }
     return [remark for remark, applies in remarks.items() if applies]
+
+
+def check_ready(study: Study, accepted_only: bool, units_per_pixel: float | None) -> None:
+    if units_per_pixel is not None and not 0 < units_per_pixel < math.inf:
+        raise InputError(f"The scale is {units_per_pixel}; give a positive number of units per pixel.")
+    if not accepted_only and study.waiting():
+        raise InputError("Some pictures are still being placed; export again when they are.")
+    if study.unread():
+        raise InputError("The ruler is still being read in some pictures; export again when it is.")
+
+
+def check_targets(study: Study, files: Collection[Path], inputs: Sequence[Path], force: bool) -> None:
+    pictures = [one.path for one in (*study.specimens, *study.unlisted)]
+    check_outputs(files, [*inputs, study.store.path, *pictures], force=True)
+    for file in (file for file in files if not force and file.exists()):
+        raise Exists(f"{file}: it exists; choose another name, or replace it (--force on the command line).")
 
 
 def _annotation(specimen: Specimen, names: tuple[str, ...], units_per_pixel: float | None) -> Annotation:

@@ -1,7 +1,7 @@
 """What the model makes of a picture."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..pictures import load_pixels
 from ..results import Match
 from ..warp import Warp
 from .marks import Guess, SavedMarks, Specimen
+from .masks import grid_picture, to_runs
 
 # Of the object's diagonal. A guess this far from most of a person's points is in the wrong place, not just imprecise.
 ASTRAY = 0.15
@@ -33,6 +34,8 @@ class Guesser:
 
     def __call__(self, slots: Sequence[Specimen]) -> list[Guess]:
         """A guess for each slot of a picture, then one for each further specimen."""
+        if self.model.examples[0].parts is not None:
+            return [self._labelled(slots[0])]
         pixels, stamp = load_pixels(slots[0].path), slots[0].stamp
         matches: list[Match | None]
         matches = self._all_matches(pixels, slots) if self.every else [self.model.match(pixels, **self.search)]
@@ -43,6 +46,14 @@ class Guesser:
                 matches[index] = self._guided(pixels, matches[index], one.marks)
         empty = Guess.empty(len(self._leader), self.digest, stamp)
         return [self._guess(pixels, match, stamp) if match else empty for match in matches]
+
+    def _labelled(self, specimen: Specimen) -> Guess:
+        assert specimen.size
+        result = self.model.label(grid_picture(specimen.path, specimen.size), **self.search)
+        parts = np.zeros(result.parts.shape, int)
+        for part in filter(None, result.part_names):  # the model numbers them as it meets them
+            parts[result.parts == part] = int(result.part_names[part])
+        return replace(self._guess(result.parts, result.match, specimen.stamp), parts=to_runs(parts))
 
     @property
     def _leader(self) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..example import Box, lie_outside
 from ..provenance import Provenance
+from .masks import Runs
 
 # A picture's name, and a specimen's slot in it.
 Key = tuple[str, int]
@@ -73,6 +74,10 @@ class SavedMarks:
     ruler: RulerMarks | None = None
     dismissed: np.ndarray | None = None
     """The points of the guess at which a person said that there is no specimen, so that it is not offered again."""
+    strokes: Runs = ()
+    """The parts where a person painted them."""
+    parts: Runs = ()
+    """All of them, as they were shown when the picture was accepted."""
 
     @property
     def settled(self) -> np.ndarray:
@@ -83,6 +88,10 @@ class SavedMarks:
     def is_set(self) -> bool:
         """Whether a person has had a say about the specimen."""
         return bool(self.settled.any() or self.provenance.manual_curves)
+
+    @cached_property
+    def shows_object(self) -> bool:
+        return bool(self.known) or any(self.parts[::2])
 
     @cached_property
     def known(self) -> int:
@@ -105,6 +114,7 @@ class Guess:
     """The digest of the bunch that made it. A guess by another bunch is made again."""
     file: str = ""
     """The picture file's `stamp` at the time."""
+    parts: Runs = ()
 
     @classmethod
     def empty(cls, count: int, bunch: str = "", file: str = "") -> "Guess":

@@ -18,7 +18,9 @@ from ..errors import InputError
 from ..results import RELIABLE
 from .edit import Edit, OutOfDate
 from .exporting import CHOICES, Exists, export, path_in_folder
+from .exporting_parts import export_parts
 from .folder import check_inside
+from .masks import GRID_SIDE, region_at
 from .placer import Placer
 from .store import as_json
 from .study import NotSaved, Study
@@ -120,6 +122,7 @@ def _page_routes() -> Blueprint:
     @routes.get("/constants.js")
     def constants() -> Response:
         values = {"OVERVIEW_SIDE": OVERVIEW_SIDE, "TILE_SIDE": TILE_SIDE, "RELIABLE": RELIABLE, "FORMATS": CHOICES}
+        values["GRID_SIDE"] = GRID_SIDE
         lines = (f"export const {name} = {json.dumps(value)};\n" for name, value in values.items())
         return Response("".join(lines), mimetype=MEDIA_TYPES[".js"])
 
@@ -157,13 +160,21 @@ def _study_routes(study: Study, exporting: dict[str, Any]) -> Blueprint:
             choices |= {"semilandmarks": list(map(int, counts))} if (counts := asked.get("semilandmarks")) else {}
         except (KeyError, TypeError, ValueError, OverflowError):
             abort(400)
-        return _reply({"remarks": export(study, path_in_folder(study, name, format), format, **exporting | choices)})
+        writer = partial(export_parts, is_confined=True) if study.parts else partial(export, format=format)
+        return _reply({"remarks": writer(study, path_in_folder(study, name, format), **exporting | choices)})
 
     return routes
 
 
 def _picture_routes(study: Study) -> Blueprint:
     routes, tiles = Blueprint("pictures", __name__), Tiles(partial(check_inside, folder=study.folder))
+
+    @routes.get("/regions/<int:index>/<int:cell>")
+    def region(index: int, cell: int) -> Response:
+        if index >= len(study.specimens) or not (size := study.specimens[index].size):
+            abort(404)
+        check_inside(path := study.specimens[index].path, study.folder)
+        return _reply(region_at(path, size, cell))
 
     @routes.get("/pictures/<int:index>")
     @routes.get("/pictures/<int:index>/<int:level>/<int:column>/<int:row>")

@@ -14,6 +14,7 @@ import numpy as np
 from ..provenance import Provenance
 from ..runtime.sqlite import SqliteFile, statements
 from .marks import Guess, Key, Reading, RulerMarks, SavedMarks, Specimen
+from .masks import runs_from_json
 
 FILE_NAME = "jetgraph-review.db"
 TABLES = ("settings", "marks", "guesses")
@@ -52,7 +53,7 @@ class ReviewFile(SqliteFile):
         """The settings, and the marks and guesses."""
         with self.reading() as sql:
             try:
-                settings = {"names": [], "imported": [], "all": False, **dict(_rows(sql, "settings"))}
+                settings = {"names": [], "imported": [], "all": False, "parts": [], **dict(_rows(sql, "settings"))}
                 count = len(settings["names"])
                 marks = defaultdict(list)
                 for name, value, slot, version in _rows(sql, "marks", ", slot, version"):
@@ -133,6 +134,8 @@ def _marks(value: dict[str, Any], version: int, count: int) -> SavedMarks:
         value["units_per_pixel"],
         RulerMarks.from_json(value.get("ruler")),
         None if value.get("dismissed") is None else points_from_json(value["dismissed"]),
+        runs_from_json(value.get("strokes")),
+        runs_from_json(value.get("parts")),
     )
 
 
@@ -145,4 +148,5 @@ def _guess(value: dict[str, Any], count: int) -> Guess:
         float(value["reliability"]),
         value["bunch"],
         value["file"],
+        runs_from_json(value.get("parts")),
     )

@@ -13,12 +13,14 @@ from ..adaptation import sample_of
 from ..errors import InputError
 from ..example import lie_outside
 from ..formats.annotation import numbered
+from ..pictures.saving import part_colour
 from ..provenance import Provenance
 from .bunch import ExampleSet
 from .edit import Edit, OutOfDate
 from .folder import blank_marks, inspect, is_inside
 from .guessing import is_astray
 from .marks import Guess, Key, Reading, Specimen
+from .masks import UNPAINTED, fits
 from .numbering import numbers_of
 from .scales import RulerSet
 from .store import ReviewFile
@@ -47,6 +49,8 @@ class Study:
         """Whether a picture may hold several specimens. Each then keeps a vacant slot, for the next that turns up."""
         self.folder, self.store, self.search = folder, store, {"mirror": self.every, **search}
         self.names: tuple[str, ...] = tuple(settings["names"])
+        self.parts: tuple[str, ...] = tuple(settings["parts"])
+        """The names of the parts from 1 on, in a review that has those in place of landmarks."""
         self.keys = numbered(len(self.names))
         counts = {name: slot + 1 for name, slot in sorted([*marks, *guesses])}
         listed = [(name, slot) for name in pictures for slot in range(counts.get(name, 1))]
@@ -96,6 +100,7 @@ class Study:
                 "bunch": self.bunch.digest,
                 "examples": len(self.bunch.members),
                 "curves": self.bunch.curves,
+                "parts": [(name, part_colour(n, {})) for n, name in enumerate(self.parts, 1)],
                 "every": self.every,
                 "waiting": len(self.waiting()),
                 "faults": self.faults,
@@ -281,6 +286,9 @@ class Study:
         outside = lie_outside(edit.points, one.size)
         if outside[edit.manual].any():
             raise InputError(f"{one.name}: a point lies outside the picture; move it inside, or mark it as missing.")
+        count = len(self.parts)
+        if not (fits(edit.strokes, one.size, UNPAINTED, count) and fits(edit.parts, one.size, 0, count)):
+            raise InputError("The edit is malformed (its parts do not fit the picture); reload the page.")
         before = one.marks or blank_marks(one, len(edit.names))
         is_absent = (edit.accepted or edit.manual.all()) and np.isnan(edit.points).all()
         marks = replace(
@@ -295,6 +303,8 @@ class Study:
             if one.guess and one.guess.found
             else before.dismissed,
             ruler=edit.ruler,
+            strokes=edit.strokes,
+            parts=edit.parts if edit.accepted else (),
             curves=edit.curves if edit.manual_curves or edit.accepted else (),
         )
         return replace(one, marks=marks)

@@ -82,6 +82,10 @@ class Tiles:
                     del self._kept[path], sizes[path]
 
 
+def reduced_picture(path: Path, level: int) -> np.ndarray:
+    return np.asarray(_reduced(_eight_bit(load_pixels(path)), level))
+
+
 def _eight_bit(pixels: np.ndarray) -> np.ndarray:
     """Deeper pixels are stretched over the range that they use, which is often a small part of their type's."""
     pixels = pixels if pixels.ndim == 2 else pixels[..., :3]

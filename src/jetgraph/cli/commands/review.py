@@ -17,6 +17,7 @@ from .landmarks import Format, Mirror, Units
 
 if TYPE_CHECKING:
     from ...review.importing import Imported
+    from ...review.store import ReviewFile
     from ...review.study import Study
 
 
@@ -30,12 +31,15 @@ def command(
     every: Annotated[
         bool, typer.Option("--all", help="A picture may hold several specimens. The review remembers this.")
     ] = False,
+    parts: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="Paint these parts, in place of landmarks. It is remembered.")
+    ] = None,
     store: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where edits are kept, if not in FOLDER/jetgraph-review.db.")
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 picks a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page, or only print its address.")] = True,
-    export: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the landmarks, and open no page.")] = None,
+    export: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the results, and open no page.")] = None,
     format: Format = None,
     accepted_only: Annotated[bool, typer.Option("--accepted-only", help="Export only the accepted pictures.")] = False,
     units_per_pixel: Units = None,
@@ -46,8 +50,8 @@ def command(
     mirror: Mirror = None,
     adapt: options.Adapt = True,
 ) -> None:
-    """Place and correct landmarks in the browser."""
-    from ...formats import annotation_files, choose_format
+    """Place and correct landmarks, curves or parts in the browser."""
+    from ...formats import annotation_files
     from ...review.importing import import_annotations
     from ...review.store import FILE_NAME, ReviewFile
     from ...review.study import Study
@@ -56,7 +60,6 @@ def command(
         raise InputError(f"{folder}: there is no such folder; name the folder that holds the pictures.")
     store, search = store or folder / FILE_NAME, options.search_options(scale, angle, bool(mirror))
     if export:
-        format = choose_format(export, format)
         if not (annotations or store.exists()):
             raise InputError(f"{store}: there is no such review; run the command without --export first.")
     elif format or accepted_only or semilandmarks or force:
@@ -69,8 +72,7 @@ def command(
     exporting: dict[str, Any] = {"inputs": inputs, "unrotated": unrotated, "units_per_pixel": units_per_pixel}
     exporting["semilandmarks"] = None if semilandmarks is None else options.parse_counts(semilandmarks)
     with closing(ReviewFile(store)) as opened:
-        if every:
-            opened.write({"all": True})
+        _set_kind(opened, every, parts, bool(annotations or format or semilandmarks or unrotated))
         if annotations:
             _note_import(import_annotations(opened, folder.resolve(), names, annotations, pictures, unrotated))
         study = Study(folder.resolve(), names, opened, search | options.given(mirror=mirror), adapt)
@@ -82,6 +84,22 @@ def command(
 
             serve(study, partial(_announce, study, browser), port, **exporting)
             note(f"Stopped. Your edits are in {store}; run the same command to go on.")
+
+
+def _set_kind(store: "ReviewFile", every: bool, parts: str | None, is_for_landmarks: bool) -> None:
+    from ...pictures.paints import MAX_PARTS
+
+    settings = store.read()[0]
+    names = settings["parts"] if parts is None else [name.strip() for name in parts.split(",")]
+    if names and (settings["names"] or settings["all"]):
+        raise InputError(f"{store.path}: this review has landmarks; keep the parts in another with --store.")
+    if names and (every or is_for_landmarks):
+        raise InputError("A review of parts takes no --all, --annotations, --format, --semilandmarks or --unrotated.")
+    if not all(names) or len(set(names)) < len(names) or len(names) > MAX_PARTS:
+        raise InputError(f"--parts is {parts!r}; give 1 to {MAX_PARTS} different names, as head,wing.")
+    if names[: len(settings["parts"])] != settings["parts"]:
+        raise InputError(f"{store.path}: its parts are {','.join(settings['parts'])}; name new ones after those.")
+    store.write({"all": every or settings["all"], "parts": names})
 
 
 def _pictures_in(folder: Path) -> list[str]:
@@ -124,18 +142,26 @@ def _announce(study: "Study", browser: bool, address: str, single_use_address: s
 
 
 def _export(study: "Study", path: Path, **choices: Any) -> None:
+    from ...formats import choose_format
     from ...review.exporting import export
+    from ...review.exporting_parts import export_parts
     from ...review.placer import Placer
     from ...review.scale_reader import read_waiting
     from ...runtime.parallel import imap
 
+    if not study.parts:
+        choose_format(path, choices["format"])  # before the work
     if not choices["accepted_only"]:
         for _ in progress(Placer(study).place_waiting(), len(study.waiting()), "Pictures"):
             pass
     for _ in progress(read_waiting(study, imap), len(study.unread()), "Rulers"):
         pass
     failures = _complain_of_pictures(study)
-    for remark in [*study.faults, *study.ruler_faults, *export(study, path, **choices)]:
+    for remark in [
+        *study.faults,
+        *study.ruler_faults,
+        *(export_parts if study.parts else export)(study, path, **choices),
+    ]:
         note(remark)
     finish(len(study.indices), failures)
 

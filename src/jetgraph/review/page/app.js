@@ -11,6 +11,7 @@ import {
   current,
   currentPoints,
   isDefining,
+  isMidGesture,
   lacksScale,
   listed,
   oddLandmark,
@@ -23,7 +24,7 @@ import {
   titleOf,
   upcoming,
 } from "./place.js";
-import { events, isAccepted, isPlaced, keepInStep, link, marksOf, names, study } from "./study.js";
+import { events, isAccepted, isPainting, isPlaced, keepInStep, link, marksOf, names, study } from "./study.js";
 
 const part = (id) => document.getElementById(id);
 
@@ -32,9 +33,11 @@ function hint(openCount) {
   const point = currentPoints()[place.landmark];
   const name = `“${names()[place.landmark]}”`;
   if (problem) return "Press ↓ or ↑ for another picture.";
-  if (place.isAdvancing) return "Accepted. The next picture comes up as soon as it has its points.";
+  if (place.isAdvancing) return "Accepted. The next picture comes up as soon as it is placed.";
   if (place.tool) return place.tool.hint();
-  if (!place.showsPoints) return "The points are hidden. Press H to show them.";
+  if (!place.showsPoints) return "The marks are hidden. Press H to show them.";
+  if (isPainting() && isAccepted(place.picture) && !openCount) return "Every picture is accepted. Press E to export.";
+  if (isPainting()) return "Choose a part, then click its regions or drag to paint. Shift + drag pans. Then accept.";
   if (place.curve !== null) return "Drag the curve to bend it, or press Delete to remove it from this picture.";
   if (list.contains(document.activeElement))
     return isDefining()
@@ -82,7 +85,7 @@ function paintHeader(accepted, unreadable, openCount) {
 
 /** Not left to the next repaint: the page must never say "Saved" of an edit that is not on the disk. */
 function paintSaved() {
-  const isBusy = link.pending.length > 0 || place.dragged || place.bent || place.isTyping;
+  const isBusy = link.pending.length > 0 || isMidGesture() || place.filling || place.isTyping;
   if (link.failure) write(part("saved"), link.pending.length ? "Not saved" : "Saved; not connected", "poor");
   else write(part("saved"), isBusy ? "Saving…" : "Saved", isBusy ? "doubtful" : "yours");
   const lost = link.failure && `${link.pending.length ? "Your last edit is not saved. " : ""}${link.failure}`;

@@ -14,11 +14,12 @@ import {
 import { element } from "./elements.js";
 import { openExport } from "./export.js";
 import { startRenaming } from "./landmark-list.js";
-import { current, currentPoints, isDefining, listed, onRepaint, open, place, repaint, select, skipped } from "./place.js";
+import { choosePart, releaseStrokes, resizeBrush } from "./painting.js";
+import { current, currentPoints, isDefining, isMidGesture, listed, onRepaint, open, place, repaint, select, skipped } from "./place.js";
 import { askToRemove } from "./removal.js";
 import { rulerHere, setRuler, startRuler } from "./ruler.js";
 import { frame, reveal, view, zoomBy } from "./stage.js";
-import { history, isAccepted, link, marksOf, names, study } from "./study.js";
+import { history, isAccepted, isPainting, link, marksOf, names, study } from "./study.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // A nudge in CSS pixels, so that it gets finer with the zoom.
@@ -143,6 +144,31 @@ const COMMANDS = {
     can: () => canEdit() && marksOf(place.picture).manual_curves && !isAccepted(place.picture),
     run: releaseCurves,
   },
+  part: {
+    keys: [..."0123456789"],
+    shown: "0 … 9",
+    help: "Choose the part; 0 is the background",
+    run: (event) => choosePart(Number(event.key)),
+  },
+  nextPart: {
+    keys: ["ArrowLeft", "ArrowRight"],
+    shown: "←  →",
+    help: "Previous or next part",
+    run: (event) => choosePart(place.part + ARROWS[event.key][0]),
+  },
+  brush: {
+    keys: ["B", "Shift+B"],
+    shown: "B, Shift+B",
+    help: "A smaller or larger brush",
+    repeats: true,
+    run: (event) => resizeBrush(event.shiftKey ? 1.25 : 0.8),
+  },
+  wipe: {
+    keys: ["R"],
+    help: "Release your strokes, for the model to label",
+    can: () => canEdit() && !isAccepted(place.picture) && marksOf(place.picture).strokes?.length > 0,
+    run: releaseStrokes,
+  },
   ruler: { keys: ["S"], help: "Set the scale from a ruler", ...tool("ruler", startRuler) },
   unscale: {
     keys: ["Shift+S"],
@@ -180,10 +206,16 @@ const COMMANDS = {
     run: (event) => zoomBy(event.key === "-" ? 1 / 1.4 : 1.4),
   },
   labels: { keys: ["L"], help: "Hide or show the names", run: toggle("showsLabels") },
-  points: { keys: ["H"], help: "Hide or show the points", run: toggle("showsPoints") },
-  export: { keys: ["E"], help: "Export", can: () => names().length > 0 && !link.failure, run: openExport },
-  help: { keys: ["?"], help: "Show these keys", run: () => help.showModal() },
+  points: { keys: ["H"], help: "Hide or show the marks", run: toggle("showsPoints") },
+  export: { keys: ["E"], help: "Export", can: () => (isPainting() || names().length > 0) && !link.failure, run: openExport },
+  help: { keys: ["?"], help: "Show these keys", run: showHelp },
 };
+
+const named = (words) => words.split(" ").map((word) => COMMANDS[word]);
+const FOR_PARTS = named("part nextPart brush wipe");
+const FOR_BOTH = named("accept reopen picture ruler unscale cancel undo redo whole zoom points export help");
+const belongs = (command) => FOR_BOTH.includes(command) || FOR_PARTS.includes(command) === isPainting();
+const canRun = (command) => belongs(command) && command.can?.() !== false;
 
 /** On a keyboard with another script, a key stands for the Latin letter in its place. */
 function chord(event) {
@@ -194,7 +226,7 @@ function chord(event) {
 }
 
 function perform(command, event) {
-  if (place.picture === null || place.dragged || place.bent || command.can?.() === false) return;
+  if (place.picture === null || isMidGesture() || !canRun(command)) return;
   command.run(event);
   repaint();
 }
@@ -203,7 +235,7 @@ document.addEventListener("keyup", () => (hold = Symbol()));
 document.addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]")) return;
   const meant = Object.values(COMMANDS).filter(({ keys }) => keys.includes(chord(event)));
-  const command = meant.find(({ can }) => place.picture !== null && can?.() !== false) ?? meant.at(-1);
+  const command = meant.find((one) => place.picture !== null && canRun(one)) ?? meant.at(-1);
   const isForControl = event.target.closest("input") || (event.key === "Enter" && event.target.closest("button"));
   const undoesClick = command === COMMANDS.undo && event.target.closest("#landmarks") && !place.isTyping;
   if (!command || (isForControl && !undoesClick)) return;
@@ -221,13 +253,19 @@ for (const button of document.querySelectorAll("[data-command]")) {
   });
   onRepaint(() => {
     button.disabled = command.can?.() === false;
-    button.hidden = Boolean(command.isHidden?.());
+    button.hidden = !belongs(command) || Boolean(command.isHidden?.());
     if (command.isOn) button.setAttribute("aria-pressed", command.isOn());
   });
 }
 
-for (const { keys, shown, help: text } of Object.values(COMMANDS).filter((command) => command.help)) {
-  help.querySelector("dl").append(element("dt", {}, element("kbd", {}, shown ?? keys[0])), element("dd", {}, text));
+function showHelp() {
+  help.querySelector("dl").replaceChildren();
+  for (const { keys, shown, help: text } of Object.values(COMMANDS).filter((one) => one.help && belongs(one))) {
+    help.querySelector("dl").append(element("dt", {}, element("kbd", {}, shown ?? keys[0])), element("dd", {}, text));
+  }
+  for (const part of help.querySelectorAll("[data-for]")) part.hidden = (part.dataset.for === "parts") !== isPainting();
+  help.showModal();
 }
+
 for (const button of document.querySelectorAll("[data-close]"))
   button.addEventListener("click", () => button.closest("dialog").close());

@@ -4,6 +4,7 @@ import { RELIABLE } from "./constants.js";
 import { toneOf } from "./place.js";
 
 const styles = getComputedStyle(document.documentElement);
+const FONT = "12px system-ui, sans-serif";
 const SHADOW = "rgb(0 0 0 / 75%)";
 // With more landmarks than this, only the selected one and the most doubtful have their names shown.
 const MOST_LABELS = 30;
@@ -77,13 +78,17 @@ export function drawRuler(context, { box, ticks, length }, matrix) {
 /** Rings, and diamonds for the user's points. They are hollow, so that the very spot stays visible. */
 export function drawPoints(context, points, matrix, selected, radius, labels = []) {
   const reachOf = (n) => (n === selected ? Math.max(9, radius * 1.5) : radius);
-  // Names go first, so that none hides a point.
-  const named = namedPoints(points).add(selected);
-  points.forEach(({ at }, n) => {
-    if (!at || !labels[n] || !named.has(n)) return;
-    const [x, y] = onCanvas(matrix, at);
-    drawLabel(context, labels[n], x + reachOf(n) + 3, y - reachOf(n) - 1);
-  });
+  // Names go first, so that none hides a point. One that would cover a more urgent one is left out.
+  const taken = [];
+  context.font = FONT;
+  for (const n of new Set([selected, ...namedPoints(points)])) {
+    if (!points[n]?.at || !labels[n]) continue;
+    const [x, y] = onCanvas(matrix, points[n].at);
+    const [left, base, width] = [x + reachOf(n) + 3, y - reachOf(n) - 1, context.measureText(labels[n]).width + 6];
+    if (taken.some(([from, to, level]) => left < to && from < left + width && Math.abs(base - level) < 16)) continue;
+    taken.push([left, left + width, base]);
+    drawLabel(context, labels[n], left, base);
+  }
   points.forEach(({ at, manual, settled, confidence }, n) => {
     if (!at) return;
     const [x, y] = onCanvas(matrix, at);
@@ -117,7 +122,7 @@ function namedPoints(points) {
 
 export function drawNote(context, text) {
   Object.assign(context, {
-    font: "12px system-ui, sans-serif",
+    font: FONT,
     textAlign: "center",
     fillStyle: styles.getPropertyValue("--faint"),
   });
@@ -139,7 +144,7 @@ function drawSights(context, x, y, gap) {
 }
 
 function drawLabel(context, text, x, y) {
-  Object.assign(context, { font: "12px system-ui, sans-serif", textAlign: "left", fillStyle: "rgb(0 0 0 / 60%)" });
+  Object.assign(context, { font: FONT, textAlign: "left", fillStyle: "rgb(0 0 0 / 60%)" });
   context.beginPath();
   context.roundRect(x - 3, y - 12, context.measureText(text).width + 6, 16, 3);
   context.fill();

@@ -1,10 +1,11 @@
 // The edits that a user can make to the current picture.
 
-import { current, currentPoints, oddLandmark, open, place, select, skipped, upcoming } from "./place.js";
+import { current, currentPoints, isMidGesture, oddLandmark, open, place, select, skipped, upcoming } from "./place.js";
 import { notify } from "./elements.js";
 import { following } from "./lines.js";
+import { partsOf, toRuns } from "./masks.js";
 import { hasArrived } from "./pixels.js";
-import { curvesOf, edit, events, isAccepted, isPlaced, isReshaping, link, marksOf, names, pointsOf, study, travel } from "./study.js";
+import { curvesOf, edit, events, isAccepted, isPainting, isPlaced, isReshaping, link, marksOf, names, pointsOf, study, travel } from "./study.js";
 
 let warnedOf = null;
 // The picture and landmark that accepting led to, until the user acts or the picture's fresh guess is there.
@@ -22,8 +23,12 @@ export function canEdit() {
   return !link.failure && !current().problem && hasArrived(current()) && !isBehind;
 }
 
+const isPainted = () => !study.waiting && marksOf(place.picture).strokes?.some((part, n) => n % 2 === 0 && part > 0);
+
 export function canAccept() {
   if (place.isAdvancing || place.tool || (isReshaping() && current().guess)) return false;
+  if (isPainting())
+    return canEdit() && !place.filling && Boolean(current().guess || isAccepted(place.picture) || isPainted());
   const isGiven = currentPoints().map(({ at, settled }) => Boolean(at) || settled);
   return canEdit() && isGiven.includes(true) && !(isGiven.includes(false) && !current().guess && study.waiting);
 }
@@ -91,15 +96,16 @@ export function accept() {
   if (
     current().guess?.found === false &&
     warnedOf !== place.picture &&
-    currentPoints().some(({ settled }) => !settled)
+    (isPainting() ? !isAccepted(place.picture) : currentPoints().some(({ settled }) => !settled))
   ) {
     warnedOf = place.picture;
-    return notify("The object was not found here. If the points are right all the same, press Enter again.");
+    return notify("The object was not found here. If what you see is right all the same, press Enter again.");
   }
   warnedOf = null;
   notify("");
   const shown = { points: pointsOf(place.picture).map(({ at }) => at), curves: curvesOf(place.picture) };
   if (!shown.points.some(Boolean) && !marksOf(place.picture).manual_curves) shown.curves = [];
+  if (isPainting()) shown.parts = toRuns(partsOf(current()));
   change((marks) => Object.assign(marks, shown, { accepted: true }));
   place.isAdvancing = true;
   advance();
@@ -107,7 +113,7 @@ export function accept() {
 
 /** Nothing waits for the new example: the worst picture so far opens at once, and is the first to be placed again. */
 function advance() {
-  if (!place.isAdvancing || place.dragged || place.bent) return;
+  if (!place.isAdvancing || isMidGesture()) return;
   const isBusy = link.pending.length || study.waiting;
   const next = upcoming().find((id) => study.pictures[id].guess || !isBusy);
   if (next === undefined && isBusy && upcoming().length) return;

@@ -2,7 +2,7 @@
 
 import { FORMATS } from "./constants.js";
 import { element, write } from "./elements.js";
-import { errorOf, events, link, post, study } from "./study.js";
+import { errorOf, events, isPainting, link, post, study } from "./study.js";
 
 const dialog = document.getElementById("export");
 const form = dialog.querySelector("form");
@@ -15,6 +15,8 @@ let isDue = false;
 export function openExport() {
   reset();
   document.getElementById("spacing").hidden = semilandmarks.disabled = !study.curves;
+  format.parentElement.hidden = isPainting();
+  if (isPainting()) file.defaultValue = "parts";
   dialog.showModal();
 }
 
@@ -22,7 +24,7 @@ function reset() {
   mayReplace = isDue = false;
   write(button, "Export");
   write(output, "");
-  write(document.getElementById("suffix"), FORMATS[format.value][1] || "/");
+  write(document.getElementById("suffix"), (!isPainting() && FORMATS[format.value][1]) || "/");
 }
 
 format.append(...Object.entries(FORMATS).map(([value, [title]]) => element("option", { value }, title)));

@@ -2,7 +2,7 @@
 
 import { RELIABLE } from "./constants.js";
 import { nameFilter } from "./filter.js";
-import { events, focusOn, isAccepted, marksOf, names, pointsOf, study } from "./study.js";
+import { events, focusOn, isAccepted, isPainting, marksOf, names, pointsOf, study } from "./study.js";
 
 export const place = {
   picture: null,
@@ -10,6 +10,10 @@ export const place = {
   dragged: null, // where the selected point is while it is being dragged
   curve: null, // the selected one, which then stands in for the landmark
   bent: null, // the curves while one is being dragged
+  part: 1, // that the brush paints
+  pointer: null, // where the brush is
+  wet: null, // the strokes while one is being painted
+  filling: 0, // clicked regions that are on their way
   // What the mouse does in place of moving points, if anything: { name, hint, draw, click, drag, drop, back, finish }.
   tool: null,
   isAdding: false,
@@ -43,6 +47,8 @@ export function repaint() {
 
 export const current = () => study.pictures[place.picture];
 
+export const isMidGesture = () => Boolean(place.dragged || place.bent || place.wet);
+
 export const titleOf = ({ name, number }) => (study.every && number ? `${name} #${number}` : name);
 
 /** The other specimens of the current picture. */
@@ -59,7 +65,7 @@ export function currentPoints() {
 
 export function open(id) {
   if (id !== place.picture)
-    Object.assign(place, { picture: id, dragged: null, bent: null, curve: null, tool: null, isAdding: false });
+    Object.assign(place, { picture: id, dragged: null, bent: null, wet: null, curve: null, tool: null, isAdding: false });
   place.isAdvancing = false;
   focusOn(id);
   repaint();
@@ -74,7 +80,7 @@ export function select(landmark) {
 export function isDefining() {
   const isBlank = ({ id, marks, guess }) =>
     !guess && !isAccepted(id) && (id === place.picture || !marks?.manual.includes(true));
-  return !study.examples && study.pictures.every(isBlank);
+  return !isPainting() && !study.examples && study.pictures.every(isBlank);
 }
 
 export function reorder() {

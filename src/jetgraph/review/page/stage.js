@@ -16,10 +16,12 @@ import {
 } from "./drawing.js";
 import { addLandmark, canEdit, isOnPicture, onPicture, setPoint } from "./editing.js";
 import { startRenaming } from "./landmark-list.js";
+import { drawParts } from "./masks.js";
+import { brush } from "./painting.js";
 import { cleared, drawPicture } from "./pixels.js";
 import { current, currentPoints, isDefining, neighbours, onRepaint, open, place, repaint, select } from "./place.js";
 import { rulerHere } from "./ruler.js";
-import { curvesOf, isAccepted, names, pointsOf } from "./study.js";
+import { curvesOf, isAccepted, isPainting, names, pointsOf } from "./study.js";
 
 // In CSS pixels: how near a press must be to take a point, and how far it must move to be a drag and not a click.
 const REACH = 11;
@@ -41,6 +43,7 @@ let press = null;
 let clicked = []; // the pictures of the last two presses
 
 const matrix = () => centredOn(canvas, view.centre, view.zoom);
+const inHand = () => place.tool ?? (isPainting() && place.showsPoints && canEdit() ? brush : null);
 const inPicture = (spot) => onCanvas(matrix().inverse(), spot);
 
 export function frame(mode) {
@@ -103,7 +106,8 @@ onRepaint(() => {
   if (picture.problem) return;
   keepFramed(picture, points);
   drawPicture(context, picture, matrix());
-  place.tool?.draw(context, matrix());
+  if (isPainting() && place.showsPoints) drawParts(context, picture, matrix(), place.wet);
+  inHand()?.draw(context, matrix());
   if (!place.showsPoints) return;
   for (const other of neighbours()) drawNeighbour(context, pointsOf(other.id), matrix(), `#${other.number}`);
   const ruler = rulerHere();
@@ -158,7 +162,7 @@ canvas.addEventListener("pointerdown", (event) => {
   if (landmark >= 0) select(landmark);
   const start = landmark >= 0 ? currentPoints()[landmark].at : view.centre;
   press = { spot, start, grip: inPicture(spot), picture: place.picture, holdsPoint: landmark >= 0, hasMoved: false };
-  if (event.button === 0) press.dragger = place.tool?.drag ? place.tool : curveUnder(spot);
+  if (event.button === 0 && !event.shiftKey) press.dragger = inHand()?.drag ? inHand() : curveUnder(spot);
   place.curve = press.dragger?.curve ?? null;
   clicked = [clicked[1], place.picture];
   canvas.setPointerCapture(event.pointerId);
@@ -167,8 +171,10 @@ canvas.addEventListener("pointerdown", (event) => {
 canvas.addEventListener("pointermove", (event) => {
   if (place.picture === null || !event.isPrimary) return;
   const spot = pointerOn(canvas, event);
+  place.pointer = inPicture(spot);
+  if (isPainting()) repaint();
   if (press?.picture !== place.picture) {
-    canvas.style.cursor = pointAt(spot) >= 0 || curveUnder(spot) ? "pointer" : place.tool || clickAction() ? "crosshair" : "grab";
+    canvas.style.cursor = pointAt(spot) >= 0 || curveUnder(spot) ? "pointer" : inHand() || clickAction() ? "crosshair" : "grab";
     return;
   }
   press.hasMoved ||= Math.hypot(spot[0] - press.spot[0], spot[1] - press.spot[1]) > SLACK;
@@ -189,7 +195,7 @@ canvas.addEventListener("pointerup", (event) => {
   if (place.dragged) return drop();
   if (press?.picture !== place.picture || event.button !== 0) return;
   if (press.hasMoved) return press.dragger?.drop();
-  if (place.tool) place.tool.click(press.grip, nearest(currentPoints(), matrix(), press.spot, REACH));
+  if (inHand()) inHand().click(press.grip, nearest(currentPoints(), matrix(), press.spot, REACH));
   else if (!press.holdsPoint || (isDefining() && pointAt(press.spot, ON_POINT) < 0)) click(press.grip);
   else offerName();
 });
@@ -206,8 +212,13 @@ export function drop() {
 }
 
 canvas.addEventListener("lostpointercapture", () => {
-  press = place.dragged = place.bent = null;
+  press = place.dragged = place.bent = place.wet = null;
   canvas.style.cursor = "";
+  repaint();
+});
+
+canvas.addEventListener("pointerleave", () => {
+  place.pointer = null;
   repaint();
 });
 

@@ -17,6 +17,7 @@ export const study = {
   pictures: [],
   bunch: "",
   every: false,
+  parts: [],
   examples: 0,
   curves: 0,
   waiting: 0,
@@ -36,6 +37,9 @@ let wake = () => {};
 export const names = () => link.pending.at(-1)?.names ?? study.names;
 const keys = () => link.pending.at(-1)?.keys ?? study.keys;
 
+/** Whether the review is of parts, and has no landmarks. */
+export const isPainting = () => study.parts.length > 0;
+
 /** While a landmark is being added or removed, the server's points are still in the old order. */
 export const isReshaping = () => keys().join() !== study.keys.join();
 
@@ -54,6 +58,8 @@ export function marksOf(id) {
     manual_curves: Boolean(marks?.manual_curves),
     accepted: Boolean(marks?.accepted),
     ruler: marks?.ruler ?? null,
+    strokes: marks?.strokes ?? null,
+    parts: marks?.parts ?? null,
   };
 }
 
