@@ -75,3 +75,13 @@ def test_specimens_are_listed_opened_dismissed_and_added(slides, page):
         assert page.text("#tally") == "2 of 4 accepted"
         choose(page, "#3")
         assert shown_points(page) == pytest.approx(TRUTH[3], abs=1.2)
+
+
+def test_the_first_specimen_leads_to_its_neighbours(slides, page):
+    with reviewing(page, slides, "--all"):
+        for point in TRUTH[0]:
+            page.click(on_screen(page, point))
+        press(page, "Enter", "Enter")
+        number = int(page.text("#name")[-1])
+        assert page.text("#tally") == "1 of 4 accepted" and number > 1
+        assert shown_points(page) == pytest.approx(TRUTH[number - 1], abs=1.5)

@@ -36,6 +36,7 @@ function hint(openCount) {
   if (place.isAdvancing) return "Accepted. The next picture comes up as soon as it is placed.";
   if (place.tool) return place.tool.hint();
   if (!place.showsPoints) return "The marks are hidden. Press H to show them.";
+  if (place.filling) return "Finding the region. The first click in a picture takes a moment.";
   if (isPainting() && isAccepted(place.picture) && !openCount) return "Every picture is accepted. Press E to export.";
   if (isPainting()) return "Choose a part, then click its regions or drag to paint. Shift + drag pans. Then accept.";
   if (place.curve !== null) return "Drag the curve to bend it, or press Delete to remove it from this picture.";

@@ -116,7 +116,7 @@ function advance() {
   if (!place.isAdvancing || isMidGesture()) return;
   const isBusy = link.pending.length || study.waiting;
   const next = upcoming().find((id) => study.pictures[id].guess || !isBusy);
-  if (next === undefined && isBusy && upcoming().length) return;
+  if (next === undefined && isBusy && (study.every || upcoming().length)) return;
   place.isAdvancing = false;
   if (next === undefined || !isAccepted(place.picture)) return;
   if (skipped.has(next)) skipped.clear();

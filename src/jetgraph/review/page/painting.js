@@ -60,6 +60,7 @@ export const brush = {
     const [{ picture, part }, grid] = [place, gridOf(current())];
     const [x, y] = onGrid(at).map(Math.round);
     place.filling++;
+    repaint();
     const response = await fetch(`regions/${picture}/${y * grid.width + x}`).catch(() => Response.error());
     const runs = response.ok ? await response.json().catch(() => null) : notify(await errorOf(response));
     place.filling--;
