@@ -62,7 +62,7 @@ def review_rows(page, folder, first):
         [every] = milliseconds(page, accept, "all")
         yield Row("All 57 predictions", f"{every / 1000:.2f} s")
         laps = [milliseconds(page, accept, "placed")[0] for _ in range(10)]
-        yield Row("The worst picture after accepting, once the rest are placed again", spread(laps))
+        yield Row("Next picture after accepting, while the rest are placed again", spread(laps))
         rows = page.browser.find_elements("css selector", "#pictures li")
         laps = [milliseconds(page, rows[row].click, "placed")[0] for row in range(25, 5, -2)]
         yield Row("A picture chosen from the list", spread(laps))
