@@ -17,9 +17,9 @@ def truth(number):
     return np.add(FACE_POINTS, (10 * number, 0))
 
 
-def opened(folder, **search):
+def opened(folder, adapt=False, **search):
     names = [picture.relative_to(folder).as_posix() for picture in find_pictures(folder)]
-    return Study(folder, names, ReviewFile(folder / FILE_NAME), search)
+    return Study(folder, names, ReviewFile(folder / FILE_NAME), search, adapt)
 
 
 def edit_json(study, picture, points, manual=None, accepted=False, names=FACE_NAMES, keys=None):

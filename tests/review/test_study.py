@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from jetgraph import InputError
+from jetgraph import InputError, Model
 from jetgraph.review import bunch
 from jetgraph.review.edit import Edit, OutOfDate
 from jetgraph.review.placer import Placer
@@ -115,6 +115,24 @@ def test_rulers_that_disagree_or_cannot_be_used_give_no_scale(tmp_path):
         assert scales(0, 80, (0, 0, 5, 5)) == [0.2, None, None] and "0.png" in study.ruler_faults[0]
         assert scales(0, 80) == pytest.approx([0.2, 0.2, 0.16], rel=0.003) and not study.ruler_faults
         assert scales(1, 8) == [0.2, 0.02, None]
+
+
+def test_the_next_picture_does_not_wait_for_the_adapting_and_an_acceptance_ends_it(faces, monkeypatch):
+    adapt, seen = Model.adapt, []
+
+    def interrupted(*arguments, **keywords):
+        seen.append([one.guess is not None for one in study.specimens])
+        if len(seen) == 1:
+            edit(study, 1, study.specimens[1].guess.points, manual=[], accepted=True)
+        adapted = adapt(*arguments, **keywords)
+        seen.append("finished")
+        return adapted
+
+    monkeypatch.setattr(Model, "adapt", interrupted)
+    with closing(opened(faces, adapt=True)) as study:
+        edit(study, 0, truth(0), accepted=True)
+        assert (place(study), sorted(place(study)), study.faults) == ([], [2, 3], [])
+    assert seen == [[False, True, False, False], [False, True, True, False], "finished"]
 
 
 def test_a_replaced_picture_is_open_and_each_keeps_its_own_marks(study, faces):

@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..adaptation import MEMBERS
+from ..adaptation import MEMBERS, Progress
+from ..batch import attempt
 from ..errors import InputError
 from ..example import Example, lie_outside, precedence
 from ..model import Model
 from ..morphometrics.curves import CurveLayout, have_curves
+from ..pictures import picture_header
 from ..pictures.planes import chosen_plane
 from .marks import SavedMarks, Specimen
 from .masks import grid_picture, to_grid
@@ -70,7 +72,7 @@ class ExampleSet:
         examples = sorted((_example(one.path, marks) for one, marks in self.members), key=precedence)
         return list(map(CurveLayout(examples).conformed, examples)) if have_curves(examples) else examples
 
-    def model(self, older: Model | None, search: Mapping[str, Any] = {}) -> tuple[Model | None, list[str]]:
+    def model(self, older: Model | None) -> tuple[Model | None, list[str]]:
         """The model of those members that can be examples, and why the others cannot."""
         examples = self.examples
         faults: list[str | None] = []
@@ -80,7 +82,15 @@ class ExampleSet:
             faults = [_fault(example, older) for example in examples]
             usable = [example for example, fault in zip(examples, faults, strict=True) if not fault]
             model = Model(usable, reuse=older) if usable else None
-        return model.adapt(self.sample, **search) if model and self.sample else model, list(filter(None, faults))
+        return model, list(filter(None, faults))
+
+    def adapted(self, model: Model, search: Mapping[str, Any], progress: Progress) -> Model:
+        """For parts it learns from the reduced pictures, in which it will search."""
+        pictures: list[Any] = list(self.sample)
+        if self.members[0][1].parts:
+            read = (attempt(lambda path: grid_picture(path, picture_header(path).size), path) for path in pictures)
+            pictures = [one.value for one in read if one.value is not None]
+        return model.adapt(pictures, progress=progress, **search) if pictures else model
 
 
 def _by_hand(marks: SavedMarks) -> int:

@@ -53,7 +53,8 @@ class Guesser:
         parts = np.zeros(result.parts.shape, int)
         for part in filter(None, result.part_names):  # the model numbers them as it meets them
             parts[result.parts == part] = int(result.part_names[part])
-        return replace(self._guess(result.parts, result.match, specimen.stamp), parts=to_runs(parts))
+        guess = self._guess(result.parts, result.match, specimen.stamp)
+        return replace(guess, parts=to_runs(parts), reliability=round(min(float(result.reliability), SUREST), 5))
 
     @property
     def _leader(self) -> np.ndarray:

@@ -2,9 +2,13 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +36,7 @@ class Placer:
         self._study = study
         self._digest = ""
         self._model: Model | None = None
+        self._adapted: Model | None = None
         self._tracer: CurveTracer | None = None
         self._faults: list[str] = []
 
@@ -42,6 +47,11 @@ class Placer:
             return
         saved = time.monotonic()
         guesser = Guesser(model, self._tracer, bunch.digest, study.search, study.every)
+        if bunch.sample:
+            self._adapted = self._adapted or self._adapt(bunch, guesser)
+            if self._adapted is None:
+                return
+            guesser = replace(guesser, model=self._adapted)
         for index, slots, outcome in imap(partial(_attempt, guesser), self._queue(bunch)):
             if outcome.value:
                 study.record_guesses(slots, outcome.value)
@@ -80,14 +90,35 @@ class Placer:
         if not bunch.members:
             return None
         if bunch.digest != self._digest:
-            built = attempt(lambda _: bunch.model(self._model, self._study.search), self._study.folder)
+            built = attempt(lambda _: bunch.model(self._model), self._study.folder)
             self._model, self._faults = built.value or (None, [built.error or ""])
-            self._digest, self._tracer = bunch.digest, None
+            self._digest, self._tracer, self._adapted = bunch.digest, None, None
             if self._model and have_curves(examples := self._model.examples):
                 traced = attempt(lambda _: CurveTracer(examples), self._study.folder)
                 self._tracer, self._faults = traced.value, [*self._faults, *filter(None, [traced.error])]
         self._study.record_faults(bunch, self._faults, self._model is not None)
         return self._model
+
+    def _adapt(self, bunch: ExampleSet, plain: Guesser) -> Model | None:
+        """None if the bunch changes meanwhile. It takes seconds, so a next picture without a guess gets one before."""
+        study = self._study
+
+        def while_wanted(items: Iterable[Any], *_: Any) -> Iterator[Any]:
+            for item in items:
+                if study.bunch.digest != bunch.digest or study.is_closed:
+                    raise CancelledError
+                yield item
+
+        for index, slots in islice(self._queue(bunch), 1):
+            if not study.specimens[index].guess and (guesses := _attempt(plain, (index, slots))[2].value):
+                study.record_guesses(slots, guesses, is_final=False)
+        try:
+            return bunch.adapted(plain.model, study.search, while_wanted)
+        except CancelledError:
+            return None
+        except Exception as error:  # the examples alone still make a model
+            study.record_faults(bunch, [*self._faults, f"the unmarked pictures ({error})."], True)
+            return plain.model
 
     def _queue(self, bunch: ExampleSet) -> Iterator[tuple[int, Slots]]:
         """The picture on the page, then the worst first: the user will come to them in that order."""

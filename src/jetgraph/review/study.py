@@ -198,7 +198,7 @@ class Study:
             if not (self.is_closed or self.ruler_faults):
                 self.store.write(readings={self.specimens[index].name: reading})
 
-    def record_guesses(self, before: Sequence[Specimen], guesses: Sequence[Guess]) -> None:
+    def record_guesses(self, before: Sequence[Specimen], guesses: Sequence[Guess], is_final: bool = True) -> None:
         """Keep the guesses for a picture's slots, unless the bunch or their marks have changed meanwhile."""
         with self.changed:
             first, slots = before[0], self.slots(self.indices[before[0].name][0])
@@ -207,7 +207,7 @@ class Study:
             for slot, guess in enumerate(guesses):
                 one = slots[slot] if slot < len(slots) else _further(first, slot)
                 if not one.is_accepted:
-                    self._put(replace(one, guess=guess))
+                    self._put(replace(one, guess=guess if is_final else replace(guess, bunch="")))
             self._keep_vacancy(first.name, Guess.empty(len(self.names), self.bunch.digest, first.stamp))
 
     def record_problem(self, index: int, message: str) -> None:
