@@ -22,7 +22,7 @@ REPORTED = 1000
 STOPWATCH = """(conditions) => {
     const part = (id) => document.getElementById(id), before = part("name").textContent;
     const shows = () => part("name").textContent !== before && part("obstacle").hidden;
-    const tests = { shows, placed: () => shows() && /reliability/.test(part("verdict").textContent) };
+    const tests = { shows, placed: () => shows() && /reliab|odd|found/.test(part("verdict").textContent) };
     tests.all = () => tests.placed() && part("placing").hidden;
     const frame = () => new Promise(requestAnimationFrame);
     const pressed = new Promise((done) => ["keydown", "mousedown"].map((type) => addEventListener(type, done, true)));
