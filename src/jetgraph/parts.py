@@ -72,7 +72,7 @@ class PartsModel:
         if method == "regions":
             posed = self.region_problem(pixels, match, rough, unlabelled_cost)
             parts, regions = posed.parts(solve(posed.problem, solver, rng).labels), posed.regions
-            reliability, measurements = match.reliability, {}
+            reliability, measurements = match.reliability, dict[str, float]()
         else:
             earlier = (previous.parts, lambda at: previous.match.warp(match.warp.inverse(at))) if previous else None
             run = partial(solve, solver=solver, rng=rng, settings=QUICK if solver == "auto" else None)

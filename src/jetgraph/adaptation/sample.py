@@ -18,7 +18,8 @@ def sample_of(pictures: Picture | Iterable[Picture]) -> list[Any]:
     """Taken by a checksum, whatever their order: the first of a folder are often all of one site or species."""
     several = isinstance(pictures, Iterable) and not isinstance(pictures, str | np.ndarray)
     kept: list[tuple[tuple[int, str], Picture]] = []
-    for given in pictures if several else [pictures]:  # type: ignore[union-attr]
+    items: Any = pictures if several else [pictures]
+    for given in items:
         if isinstance(given, str | os.PathLike):
             paths = find_pictures(given, on_skip=lambda _: None) if Path(given).is_dir() else [Path(given)]
             kept += [((zlib.crc32(os.fsencode(path.name)), str(path)), path) for path in paths]
@@ -29,4 +30,4 @@ def sample_of(pictures: Picture | Iterable[Picture]) -> list[Any]:
 
 
 def checksum(pixels: np.ndarray) -> int:
-    return zlib.crc32(np.ascontiguousarray(pixels[:: len(pixels) // 64 + 1]))
+    return zlib.crc32(pixels[:: len(pixels) // 64 + 1].tobytes())
