@@ -28,9 +28,6 @@ POWER, DETAIL_POWER = 5, 3
 # Less shared detail than this, in nodes, is as good as none; more than the second number proves no more.
 AMOUNTS = 0.1, 12.0
 
-# Where each descriptor's groups end.
-_ENDS = np.cumsum([max(one.groups) + 1 for one in LOCATING.descriptors])
-
 
 class Pattern:
     """One entry at each level of detail. Levels are made when first needed."""
@@ -89,7 +86,8 @@ def _shared_detail(sums: np.ndarray, seen: np.ndarray) -> tuple[float, float]:
     Bending lines up the edges of any two of a kind. Print, spots and grain run every way, and agree only if they are
     one. The descriptor that sees most in the entry is judged.
     """
-    richest = max(np.split(sums, _ENDS, axis=1), key=lambda own: own[1].sum())
+    ends = np.cumsum([max(one.groups) + 1 for one in LOCATING.descriptors])
+    richest = max(np.split(sums, ends, axis=1), key=lambda own: own[1].sum())
     local = np.array([blur(np.ascontiguousarray(one), BINOMIAL, 1) for one in richest])
     weights = local[1].min(axis=0)
     amount = float((weights * seen * np.maximum(cosine(local).min(axis=0), 0) ** DETAIL_POWER).sum())

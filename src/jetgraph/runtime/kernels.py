@@ -5,6 +5,7 @@ import inspect
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from numbers import Number
 from pathlib import Path
 from types import CodeType
@@ -16,7 +17,6 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from .. import __version__
 from ..errors import InputError
 from ..files import write_bytes
 
@@ -54,7 +54,8 @@ class _Cache(FunctionCache):
 
     def _entry(self, signature: Any, codegen: Any) -> tuple[Path, bytes]:
         key = hashlib.sha256(repr(self._index_key(signature, codegen)).encode()).hexdigest()[:16]
-        made_of = __version__, numba.__version__, sorted(FAST_MATH), *_ingredients(self._py_func, set())
+        version = import_module("jetgraph").__version__  # a plain import would put every module into one cycle
+        made_of = version, numba.__version__, sorted(FAST_MATH), *_ingredients(self._py_func, set())
         path = Path(self.cache_path, f"{self._impl.filename_base}.{key}.nbc")
         return path, hashlib.sha256(repr(made_of).encode()).digest()
 
