@@ -14,9 +14,12 @@ from tests.gallery.drawn import painted, seen_again, thing
 # The simulator runs a Python thread for each CUDA thread, so the graphs are tiny. The two blocks share one
 # scratch, which leaves half a warp idle, and the second lattice needs a larger one.
 SIMULATED = """
+import sys
 import numpy as np
 from jetgraph.engine import cuda
 from jetgraph.engine.relax import relax
+
+sys.path.insert(0, "")  # a command that ran before may have set PYTHONSAFEPATH
 from tests.engine.plain import random_graphs, random_lattice
 
 rng, cuda.BLOCKS_AT_ONCE = np.random.default_rng(0), 1
