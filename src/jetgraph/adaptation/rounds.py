@@ -17,7 +17,7 @@ from ..runtime.parallel import imap
 from ..shapes import fit_similarity
 from ..warp import transform_points
 from .sample import checksum, sample_of
-from .teachers import Candidate, choose_teachers
+from .teachers import Unmarked, choose_teachers
 
 Search = tuple[Range | None, Range | None, bool]
 Progress = Callable[[Iterator[Any], int], Iterable[Any]]
@@ -61,14 +61,14 @@ def adapted_graph(
 
 def _matched(
     graph: BunchGraph, sample: Sequence[Picture], search: Search, progress: Progress | None = None
-) -> list[Candidate]:
+) -> list[Unmarked]:
     """Each readable picture once, in an order that depends on the pixels alone."""
     done = imap(partial(_candidate, graph, search), sample)
     candidates = {one.checksum: one for one in (progress(done, len(sample)) if progress else done) if one}
     return [candidates[key] for key in sorted(candidates)]
 
 
-def _candidate(graph: BunchGraph, search: Search, picture: Picture) -> Candidate | None:
+def _candidate(graph: BunchGraph, search: Search, picture: Picture) -> Unmarked | None:
     try:
         pixels = load_matchable(picture)
     except InputError:  # its own match will say why
@@ -77,10 +77,10 @@ def _candidate(graph: BunchGraph, search: Search, picture: Picture) -> Candidate
     places = match.warp(bunch.places(bunch.members[0].in_example))
     pose = fit_similarity(bunch.anchors, places)
     seen = sighting(pose, scene.shape, colour_at(scene, pose))
-    return Candidate(picture, scene.shape, checksum(pixels), match, places, seen)
+    return Unmarked(picture, scene.shape, checksum(pixels), match, places, seen)
 
 
-def _pose_prior(graph: BunchGraph, candidates: Sequence[Candidate], weights: np.ndarray, copies: int = 1) -> PosePrior:
+def _pose_prior(graph: BunchGraph, candidates: Sequence[Unmarked], weights: np.ndarray, copies: int = 1) -> PosePrior:
     marked = copies * [
         sighting(one.in_example.pose, one.crop.picture_shape, colour_at(one.crop.view.scene, one.deformation.pose))
         for one in graph.examples
@@ -106,7 +106,7 @@ def _symmetry(graph: BunchGraph) -> float:
     return 1.0 if np.mean(misses / (spacings + 1e-9)) < PAIRED else match.score
 
 
-def _of_other_hand(graph: BunchGraph, candidates: Sequence[Candidate], search: Search) -> dict[int, Candidate]:
+def _of_other_hand(graph: BunchGraph, candidates: Sequence[Unmarked], search: Search) -> dict[int, Unmarked]:
     """Those that are clearly mirror images, by checksum. A symmetric object has none: its sides must not be swapped."""
     doubtful = sorted(
         (one for one in candidates if one.match.reliability < RELIABLE),

@@ -31,7 +31,7 @@ TRIES = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Unmarked:
     """A picture of the sample, as one round has matched it."""
 
     picture: Picture
@@ -43,7 +43,7 @@ class Candidate:
     sighting: np.ndarray
 
 
-def choose_teachers(bunch: Bunch, candidates: Sequence[Candidate], trust: np.ndarray, count: int) -> list[Member]:
+def choose_teachers(bunch: Bunch, candidates: Sequence[Unmarked], trust: np.ndarray, count: int) -> list[Member]:
     """Up to `count` that are trusted and verified, and that differ as the sample does."""
     ranked = [n for n in np.argsort(-trust, kind="stable") if trust[n] >= RELIABLE and candidates[n].match.score < COPY]
     if not ranked or count < 1:
@@ -70,7 +70,7 @@ def most_telling(looks: np.ndarray, candidates: np.ndarray, need: np.ndarray) ->
         yield int(candidates[chosen[-1]])
 
 
-def _verified(bunch: Bunch, candidate: Candidate) -> Member | None:
+def _verified(bunch: Bunch, candidate: Unmarked) -> Member | None:
     """As a teacher, if it finds the marked object in turn. A look-alike finds its own kind, or some other place."""
     box = box_around(candidate.places.clip(0, np.array(candidate.shape[::-1]) - 1))
     teacher = bunch.member_at(Crop.around(load_matchable(candidate.picture), box), candidate.places)

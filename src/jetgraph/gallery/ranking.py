@@ -40,7 +40,7 @@ class Ranking:
     entry: int
     """The best one's index in the catalogue."""
     question: str
-    measurements: decision.Measurements
+    measurements: decision.Evidence
     evidence: Evidence
     """Of the signatures, whichever way ranked."""
     place: Callable[[], Placement]
