@@ -17,7 +17,7 @@ import math
 from collections.abc import Mapping
 from importlib import resources
 
-Evidence = Mapping[str, float]
+Measured = Mapping[str, float]
 
 COEFFICIENTS: dict[str, dict[str, float]] = json.loads((resources.files(__package__) / "decision.json").read_bytes())
 
@@ -25,16 +25,16 @@ COEFFICIENTS: dict[str, dict[str, float]] = json.loads((resources.files(__packag
 HIGHEST = 0.99
 
 
-def log_odds(question: str, measurements: Evidence) -> float:
+def log_odds(question: str, measurements: Measured) -> float:
     """A measurement that has not been taken counts as 0, which is its value for a flawless match."""
     coefficients = COEFFICIENTS[question]
     return float(coefficients["constant"] + sum(coefficients.get(name, 0) * x for name, x in measurements.items()))
 
 
-def probability(question: str, measurements: Evidence) -> float:
+def probability(question: str, measurements: Measured) -> float:
     return HIGHEST * (1 + math.tanh(log_odds(question, measurements) / 2)) / 2
 
 
-def margin(question: str, measurements: Evidence, least: float) -> float:
+def margin(question: str, measurements: Measured, least: float) -> float:
     """By how much the score could fall before the probability is down to `least`."""
     return (log_odds(question, measurements) - math.log(least / (1 - least))) / COEFFICIENTS[question]["score"]

@@ -52,7 +52,7 @@ class Detection:
     """The best fit at one place."""
 
     fit: Fit
-    measurements: decision.Evidence
+    measurements: decision.Measured
     found: bool
     is_look_alike: bool = False
     """Of the example's kind, but not the thing itself that was asked for."""

@@ -40,7 +40,7 @@ class Ranking:
     entry: int
     """The best one's index in the catalogue."""
     question: str
-    measurements: decision.Evidence
+    measurements: decision.Measured
     evidence: Evidence
     """Of the signatures, whichever way ranked."""
     place: Callable[[], Placement]

@@ -48,6 +48,10 @@ Checkpoint = tuple[Template, Appearance]
 class Follower:
     """Follows an object from its `start` in a video. The examples share that view's object coordinates."""
 
+    appearance: Appearance
+    _frames: int
+    _last_score: float
+
     def __init__(self, start: View, examples: Sequence[View]) -> None:
         self._examples, self._first = examples, Template(examples[0])
         self._doubt, self._jumps = 0.0, 0
