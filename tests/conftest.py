@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# As the command does, which tests call in this process. A BLAS rounds differently on several threads.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 # Seeded, and without deadlines since a first call may compile.
 settings.register_profile("jetgraph", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("jetgraph")

@@ -20,7 +20,9 @@ OUTPUTS |= dict.fromkeys(PER_PICTURE, "out")
 AWKWARD_NAMES = ["=1+1", "a\nb", " lead", "trail ", "a,b;c", 'say "x"', "<b>&amp;", "翅é", "100%25", "'quoted", "-1"]
 
 POINT = st.one_of(st.just((np.nan, np.nan)), st.tuples(st.floats(0, 143), st.floats(0.001, 119)))
-NAME = st.one_of(st.sampled_from([*AWKWARD_NAMES, "x", "y", "1", "02", "NA"]), st.text(min_size=1, max_size=6))
+# A table with a NUL is refused on reading, since that is how UTF-16 shows.
+TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=6)
+NAME = st.one_of(st.sampled_from([*AWKWARD_NAMES, "x", "y", "1", "02", "NA"]), TEXT)
 
 
 def round_trip(folder, annotations, format, **options):
