@@ -87,12 +87,12 @@ class Ruler:
 
     def _rough_poses(self, pixels: np.ndarray) -> Iterator[tuple[Match, tuple[int, int]]]:
         """Likeliest first. From afar a ruler looks much the same from either end and either side."""
-        first = self._model.match(pixels, mirror=True)
+        first = self._model.match(pixels, mirror=True, alike=True)
         for flip in (1, 1), (-1, -1), (-1, 1), (1, -1):
             yield first, flip
         for sizes in pairwise(SIZES):
             if sizes[1] > self._tiles.least_size:
-                yield self._model.match(pixels, sizes, ANGLES), (1, 1)
+                yield self._model.match(pixels, sizes, ANGLES, alike=True), (1, 1)
 
 
 def _support(fit: TileFit) -> int:
