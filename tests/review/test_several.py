@@ -32,13 +32,13 @@ def landmarks(path):
 def test_specimens_keep_their_marks_through_restarts_and_an_import(slides):
     assert run("review", slides, "--all", "--annotations", "face.tps", "--export", "a.csv").status == 0
     assert landmarks("a.csv") == pytest.approx(np.array(TRUTH), abs=1.2)
-    with closing(opened(slides)) as study:
+    with closing(opened(slides, adapt=True)) as study:
         assert study.waiting() == []
         edit(study, 1, np.full((6, 2), np.nan), accepted=True)
         edit(study, 2, TRUTH[2] + 2, manual=[0])
         edit(study, 3, TRUTH[3] + 0.25, accepted=True)
         assert len(place(study)) == 1
-    with closing(opened(slides)) as study:
+    with closing(opened(slides, adapt=True)) as study:
         study.store.write(forget_guesses=True)
     run("review", slides, "--export", "b.csv")
     assert [one.specimen for one in read_annotations("b.csv")] == [1, 2, 3]
