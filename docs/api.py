@@ -88,7 +88,7 @@ def _call_entry(name: str, node: ast.FunctionDef, docstring: str = "") -> Entry:
     if any("property" in ast.unparse(decorator) for decorator in node.decorator_list):
         return Entry(name, "", docstring)
     node.args.args = [argument for argument in node.args.args if argument.arg not in ("self", "cls")]
-    arguments = [argument for argument in ast.walk(node.args) if isinstance(argument, ast.arg)]
+    arguments = [argument for argument in ast.iter_child_nodes(node.args) if isinstance(argument, ast.arg)]
     for argument in arguments:
         argument.annotation = None
     has_result = node.returns is not None and ast.unparse(node.returns) != "None"

@@ -63,8 +63,8 @@ def test_marks_that_do_not_fit_are_refused_by_the_files_name(tmp_path, marks, me
 
 
 def test_a_tiny_picture_is_refused():
-    with pytest.raises(InputError, match="5×4 pixels is too small"):
-        Example(PIXELS[:4, :5]).locate(PIXELS[:4, :5])
+    with pytest.raises(InputError, match="5×3 pixels is too small"):
+        Example(PIXELS[:3, :5]).locate(PIXELS[:3, :5])
 
 
 def test_points_that_fit_only_the_unrotated_pixels_get_the_remedy(tmp_path):

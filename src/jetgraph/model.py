@@ -208,9 +208,24 @@ class Model:
     ) -> Labeling:
         """The examples' parts in the picture: the best guess, even if the result's `match.found` is false.
 
-        `method="regions"` is the 2002 paper's. `solver` and `rng` are as in `solve`, and the ranges as in `match`.
-        `rough="wavelet-network"` places the parts by the paper's tracker. A region that fits no part better than
-        `unlabelled_cost` (try 0.2) gets −1.
+        Parameters
+        ----------
+        picture
+            A path, a PIL image or an array.
+        method
+            "elastic", or "regions" for the 2002 paper's.
+        solver, rng
+            As for `solve`.
+        rough
+            "wavelet-network" places the parts by the paper's tracker.
+        unlabelled_cost
+            A region that fits no part better than this (try 0.2) gets −1.
+        scale, angle, mirror
+            The search ranges, as for `match`.
+
+        Returns
+        -------
+        Labeling
         """
         parts_model, pixels = self.parts_model, load_matchable(picture)
         match = replace(self.match(pixels, scale, angle, mirror), picture=picture)

@@ -38,6 +38,7 @@ class Measurements:
     has_scale: bool
     """Whether lengths are in the scales' unit. They are in pixels only if no specimen has a scale."""
     centroid_sizes: np.ndarray = field(repr=False)
+    """The root of the landmarks' summed squared distances from their centre."""
     coordinates: np.ndarray = field(repr=False)
     """(specimens, N, 2) Procrustes coordinates: centred, of size 1, of one hand, turned onto the mean; y is down."""
     mean_shape: np.ndarray = field(repr=False)
