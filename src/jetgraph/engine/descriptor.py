@@ -52,7 +52,8 @@ class Stack:
     def __init__(self, *descriptors: Descriptor) -> None:
         self.descriptors = descriptors
         self.length, self.radius = sum(one.length for one in descriptors), max(one.radius for one in descriptors)
-        ends = np.cumsum([max(one.groups) + 1 for one in descriptors]).tolist()
+        self.ends = ends = np.cumsum([max(one.groups) + 1 for one in descriptors]).tolist()
+        """Where each descriptor's groups end."""
         self._spans = list(zip([0, *ends], ends, strict=False))
         self.groups = np.concatenate([np.add(one.groups, n) for one, n in zip(descriptors, [0, *ends], strict=False)])
 

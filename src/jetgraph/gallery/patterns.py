@@ -9,6 +9,7 @@ from ..engine.deformation import Deformation
 from ..engine.features import LOCATING
 from ..engine.field import Prior
 from ..engine.fit import Fit, WeightedGrid
+from ..engine.fitting import MAGNIFICATION
 from ..engine.levels import Detail, Level, cosine, local_likeness
 from ..engine.scene import Scene, on_picture
 from ..gabor.filters import BINOMIAL, blur
@@ -21,8 +22,6 @@ DETAILS = (
     Detail(resolution=160, spacing=6, reach=3, blurs=(1.5, 0.6), rounds=1, weight=0.6),
     Detail(resolution=280, spacing=6, reach=3, blurs=(1.5, 0.6), rounds=1, weight=0.6),
 )
-# A level is of no use beyond this many of its pixels to one of the entry's or the picture's.
-MAGNIFICATION = 1.7
 # Local likenesses are averaged in this power: half of an object that agrees well says more than a vague whole.
 POWER, DETAIL_POWER = 5, 3
 # Less shared detail than this, in nodes, is as good as none; more than the second number proves no more.
@@ -86,8 +85,7 @@ def _shared_detail(sums: np.ndarray, seen: np.ndarray) -> tuple[float, float]:
     Bending lines up the edges of any two of a kind. Print, spots and grain run every way, and agree only if they are
     one. The descriptor that sees most in the entry is judged.
     """
-    ends = np.cumsum([max(one.groups) + 1 for one in LOCATING.descriptors])
-    richest = max(np.split(sums, ends, axis=1), key=lambda own: own[1].sum())
+    richest = max(np.split(sums, LOCATING.ends, axis=1), key=lambda own: own[1].sum())
     local = np.array([blur(np.ascontiguousarray(one), BINOMIAL, 1) for one in richest])
     weights = local[1].min(axis=0)
     amount = float((weights * seen * np.maximum(cosine(local).min(axis=0), 0) ** DETAIL_POWER).sum())
