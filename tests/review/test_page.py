@@ -277,6 +277,8 @@ def test_a_click_lands_on_the_pixel_that_it_shows_in_a_large_turned_picture(tmp_
         for _ in range(16):
             page.wheel(on_screen(page, (3071, 1234)), -150)
         drag(page, (3066, 1230), (3065, 1232))
+        # The screenshot must not show the frame before the drag.
+        page.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done())))")
         for _ in range(50):  # until the finest tile is there
             screen = np.array(Image.open(io.BytesIO(page.wait_for("#stage").screenshot_as_png)).convert("L"))
             if screen.max() > 200:
