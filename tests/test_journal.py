@@ -18,9 +18,20 @@ def test_a_file_that_went_to_a_namesake_stays_with_it_through_further_interrupti
     assert deep not in resumed({deep: "1"})
 
 
-def test_a_resumed_run_keeps_the_sample_that_its_model_adapted_to(tmp_path):
-    first = Journal(tmp_path / "run", {}, {}, False)
-    first.sample = ["a.png", "b.png"]
-    first.start()
-    assert Journal(tmp_path / "run", {}, {tmp_path / "new.png": "new"}, True).sample == first.sample
-    assert not Journal(tmp_path / "run", {}, {}, False).sample
+def test_what_was_done_holds_only_while_the_model_learns_from_the_same_pictures(tmp_path):
+    old, new = tmp_path / "old.png", tmp_path / "new.png"
+
+    def started(*sample):
+        journal = Journal(tmp_path / "run", {}, {old: "old", new: "new"}, True)
+        journal.learn_from(sample)
+        journal.start()
+        return journal
+
+    started(old).add(old, [{}])
+    assert old in started(old)
+    grown = started(old, new)
+    assert old not in grown
+    grown.add(new, [{}])
+    assert new in started(new, old) and old not in started(new, old)
+    old.write_bytes(b"retouched")
+    assert new not in started(old, new)

@@ -24,8 +24,7 @@ class Journal:
 
     def __init__(self, path: Path | None, settings: object, stems: Mapping[Path, str], resume: bool) -> None:
         self.path, self._settings = path, settings
-        self.sample: list[str] = []
-        """The pictures that the model adapted to. A resumed run keeps them, even if the folder has grown."""
+        self._sample: list[list[object]] = []
         self._stems = {str(picture.absolute()): stem for picture, stem in stems.items()}
         self._places: dict[str, int] = {}
         self.writers: dict[Path, str] = {}
@@ -43,12 +42,19 @@ class Journal:
             file.seek(self._places[str(picture.absolute())])
             return json.loads(file.readline())["records"]
 
+    def learn_from(self, sample: Iterable[Path]) -> bool:
+        """Note the pictures that the model adapts to. If they are not as before, what was done is void: then true."""
+        before, self._sample = self._sample, sorted(map(file_state, sample), key=str)
+        if is_void := bool(self._places) and before != self._sample:
+            self._places.clear()
+        return is_void
+
     def start(self) -> None:
         if not self.is_resumed:
             self.discard()
         self._append("" if self.is_resumed else json.dumps(self._settings))  # an empty line ends one that was cut
-        if self.sample:
-            self._append(json.dumps({"sample": self.sample}))
+        if self._sample:
+            self._append(json.dumps({"sample": self._sample}))
         again = self._stems.keys() - self._places.keys()
         discard_outputs(file for file, picture in self.writers.items() if picture in again)
 
@@ -66,7 +72,7 @@ class Journal:
             self.path.unlink(missing_ok=True)
 
     def _read(self, path: Path) -> None:
-        latest = {}
+        latest: dict[str, tuple[int, list[object], list[Path]]] = {}
         with path.open("rb") as file:
             if file.readline().decode(errors="replace").strip() != json.dumps(self._settings):
                 raise InputError(
@@ -75,7 +81,8 @@ class Journal:
             for line in file:
                 with suppress(ValueError, LookupError, TypeError, AttributeError):
                     entry = json.loads(line)
-                    self.sample = self.sample or entry.get("sample", [])
+                    if entry.get("sample", self._sample) != self._sample:
+                        self._sample, latest = entry["sample"], {}
                     picture, files = entry["picture"][0], list(map(Path, entry["files"]))
                     self.writers |= dict.fromkeys(files, picture)
                     latest[picture] = file.tell() - len(line), [entry["picture"], entry.get("stem", "")], files

@@ -94,13 +94,16 @@ def test_resuming_after_ctrl_c(study, matched, arguments):
     assert resumed.out == run(*arguments, "--force").out
 
 
-def test_a_changed_picture_is_done_again_and_changed_options_are_refused(study, matched):
+@pytest.mark.parametrize(("options", "again"), [(["--no-adapt"], 1), ([], 2)], ids=["alone", "with all that it taught"])
+def test_a_changed_picture_is_done_again_and_changed_options_are_refused(study, matched, options, again):
     matched.stop_at = 2
-    run(*MARK)
+    run(*MARK, *options)
     save(Path("moved/1.png"), portrait(40))
-    assert "other examples or options" in run(*MARK, "--resume", "--mirror").err
-    assert run(*MARK, "--resume").records[0]["landmarks"][0][0] == pytest.approx(92, abs=0.5)
-    assert len(matched) == 4
+    assert "other examples or options" in run(*MARK, *options, "--resume", "--mirror").err
+    resumed = run(*MARK, *options, "--resume")
+    assert resumed.records[0]["landmarks"][0][0] == pytest.approx(92, abs=0.5)
+    assert len(matched) == 3 + again
+    assert resumed.out == run(*MARK, *options, "--force").out
 
 
 def test_a_run_is_resumed_only_in_its_own_channel(study, matched):

@@ -93,7 +93,7 @@ def test_a_namesake_that_is_added_before_resuming_gets_its_own_mask(folder, monk
     (folder / "pics").mkdir()
     (folder / "new").rename(folder / "pics/a")
     save(folder / "pics/c.png", cell()[0])
-    call = "label", "examples", "masks", "pics", "--no-adapt", "-o"
+    call = "label", "examples", "masks", "pics", "-o"
     assert run(*call, "out").status == 130
     save(folder / "pics/a.png", cell((9, -6, 0), seed=3)[0])
     assert run(*call, "out", "--resume").status == run(*call, "clean").status == 0

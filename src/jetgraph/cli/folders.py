@@ -130,8 +130,9 @@ class FolderRun:
         """After `prepare`: the model that has learnt from the run's pictures."""
         from ..adaptation import sample_of
 
-        self.journal.sample = self.journal.sample or [str(path) for path in sample_of(map(Path.absolute, self.stems))]
-        return model.adapt(self.journal.sample, progress=functools.partial(progress, label="Adapting"), **search)
+        if self.journal.learn_from(sample := sample_of(map(Path.absolute, self.stems))):
+            note("The pictures that the model learns from have changed; starting from the first picture.")
+        return model.adapt(sample, progress=functools.partial(progress, label="Adapting"), **search)
 
     def records(
         self,
