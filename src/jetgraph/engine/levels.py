@@ -11,7 +11,7 @@ from .deformation import Deformation, Grid
 from .descriptor import Stack
 from .field import Prior
 from .nodes import STEP, Nodes
-from .scene import Patch, Scene, patch_side
+from .scene import Patch, Scene, on_picture, patch_side
 
 # A shift's odds grow by a factor e for each 1 / SHARPNESS of similarity.
 SHARPNESS = 8.0
@@ -80,6 +80,7 @@ class Level:
         for _ in range(detail.rounds):
             lattice = self.lattice(scene, deformation, wide=True)
             volume = self.nodes.similarities(lattice, detail.spacing, detail.reach)
+            volume[~on_picture(self.grid.places(deformation), scene.shape)] = 0  # there, only edge pixels continue
             odds = np.exp(_pooled(volume.reshape(*self.grid.shape, -1), SHARPNESS)).reshape(volume.shape)
             code = prior.rest() if deformation.code is None else deformation.code
             code = prior.improve(code, self.grid.terms, odds, 1 / detail.resolution, detail.weight, detail.blurs)
