@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class Candidate:
     usual: float
     is_covered: bool
     """In part."""
+    is_glance: bool = False
+    """If so, only the pose, the fit and the response are this frame's."""
 
     @property
     def score(self) -> float:
@@ -116,6 +118,14 @@ class Appearance:
         is_covered = own.score < COVERED and self.examples.is_familiar(own)
         return Candidate(pose, fit, own.score, min(response, 1), contrast, bins, self.usual, is_covered)
 
+    def glance(self, scene: Scene, pose: np.ndarray, last: Candidate) -> Candidate:
+        """Correct a pose by the graph alone, for an object that has hardly changed since the last frame."""
+        fit = self.views.fit(scene, pose)
+        gains = GRAPH_GAINS + (1 - GRAPH_GAINS) * np.interp(last.example, EXAMPLE_SCORES, (0, EXAMPLE_GAINS))
+        pose = _towards(pose, fit, gains * np.interp(fit.score, GRAPH_SCORES, (0, 1)))
+        response = min(self._filter.strength(scene, pose), 1)
+        return replace(last, pose=pose, fit=fit, response=response, is_glance=True)
+
     def examine_best(self, scene: Scene, poses: Sequence[np.ndarray], least: float) -> Candidate | None:
         """Of rough poses, the one that the graph fits best, if it reaches that score."""
         fit = max((self.views.fit(scene, pose) for pose in poses), key=lambda fit: fit.score, default=None)
@@ -124,7 +134,7 @@ class Appearance:
         return self.examine(scene, _towards(fit.deformation.pose, fit, 1))
 
     def learn(self, scene: Scene, seen: Candidate, share: float) -> None:
-        """`share` is what this frame counts for, up to 1."""
+        """`share` is how many frames this one counts for."""
         self.foreground.learn(seen.bins, share)
         self._filter.learn(scene, seen.pose, self.foreground.weights(self._filter.points), share)
         self.usual += share * USUAL_RATE * (seen.score - self.usual)

@@ -1,5 +1,7 @@
 """A correlation filter that tells the object from its surroundings, and so catches fast motion."""
 
+import math
+
 import numpy as np
 from scipy import fft
 
@@ -55,12 +57,12 @@ class CorrelationFilter:
         return float(np.vdot(vectors, taps[: len(vectors)]))
 
     def learn(self, scene: Scene, pose: np.ndarray, weights: np.ndarray, share: float) -> None:
-        """`weights` say how far each of the `points` is the object's, and `share` what this frame counts for."""
+        """`weights` say how far each of the `points` is the object's, and `share` for how many frames this counts."""
         spectra = self._spectra(scene, pose)
         energy = (spectra.real**2 + spectra.imag**2).sum(axis=0)
         if is_first := not self._count:
             self._mean, self._energy, self._gains, self._count = spectra, energy, 0 * spectra, FIRST_COUNT
-        self._count += 1
+        self._count += math.ceil(share)
         rate = share * max(RATE, 1 / self._count)
         self._mean, self._energy = (
             self._mean + rate * (spectra - self._mean),

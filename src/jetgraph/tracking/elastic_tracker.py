@@ -154,7 +154,7 @@ class ElasticTracker:
     def _outline(self, follower: Follower, seen: Candidate, pose: np.ndarray) -> Match:
         """The bunch's own graph, bent as it was fitted, at this pose."""
         (lattice, points), graph = self._warp_lattice, follower.appearance.views.graph
-        motion = pose @ np.linalg.pinv(seen.fit.affine)
+        motion = pose @ np.linalg.inv(seen.fit.affine)
         warp = lattice.warp(transform_points(motion, points.places(seen.fit.deformation)), pose @ self._to_object)
         nodes = np.where(
             graph.weights[:, None] > graph.weights.max() / 8, transform_points(motion, seen.fit.nodes), np.nan

@@ -26,6 +26,9 @@ KEEP, REGAIN, CLEAR = 0.33, 0.5, 0.7
 # Examples that score this much vouch for a place, whatever has been learnt. Only they can, if the log of the size
 # changes by more than this.
 VOUCHED, RESIZING = 0.5, 0.3
+# While the score keeps this share and the pose takes smaller steps than this, some frames get only a glance.
+STEADY, STEADY_STEP = 0.9, np.array([0.2, 0.2, 0.02, 0.02, 0.04])
+THOROUGH_EVERY = 4  # a divisor of CHECK_EVERY
 # A jump must gain this much in merit, and beat look-alikes by this factor.
 JUMP_GAIN, LEAD = 0.2, 1.25
 # In the object's units: nearer centres are the same place; how far it is searched for nearby; and so in a check.
@@ -50,6 +53,8 @@ class Follower:
 
     appearance: Appearance
     _frames: int
+    _steady: Candidate | None
+    _glances: int
     _last_score: float
 
     def __init__(self, start: View, examples: Sequence[View]) -> None:
@@ -77,8 +82,12 @@ class Follower:
 
     def propose(self, scene: Scene, others: Sequence[np.ndarray] = ()) -> tuple[Candidate, bool]:
         """The best place in the next frame, and whether the object is there. Others are expected at those poses."""
-        best = self.appearance.examine(scene, self.appearance.locate(scene, self.expected, others))
-        found, self._frames = self._is_object(scene, best), self._frames + 1
+        pose, self._frames = self.appearance.locate(scene, self.expected, others), self._frames + 1
+        if self._steady and self._frames % THOROUGH_EVERY:
+            best = self.appearance.glance(scene, pose, self._steady)
+            if best.score >= STEADY * self._steady.score and self._is_steady(best) and self._is_object(scene, best):
+                return best, True
+        found = self._is_object(scene, best := self.appearance.examine(scene, pose))
         is_due = found and not self._frames % CHECK_EVERY
         if is_due and best.example < VOUCHED and (sound := self._before_background(scene, best.pose)):
             self._recent, self.appearance, self._frames_lost = sound[0], sound[1].snapshot(), 1
@@ -119,6 +128,7 @@ class Follower:
         """Go on from where the object was seen, if it was. Among others it keeps its course, and nothing is learnt."""
         # The worst frame since the examples last fitted: there, it may have slipped onto something else.
         self._doubt = max(self._doubt * min(1 + KEEP - seen.example, 1), 1 - seen.share) if seen else 1
+        self._steady = seen if seen and not is_crowded and self._is_steady(seen) else None
         if seen is None:
             self.pose, self._frames_lost, self._turning = self.expected, self._frames_lost + 1, 0
             self._velocity = self._velocity * (1 if is_crowded else MOMENTUM)
@@ -128,21 +138,28 @@ class Follower:
             self._velocity = self._velocity + rate * ((seen.pose - self.pose)[:2, 2] - self._velocity)
             self._turning += rate * (step_between(self.pose, seen.pose)[TURN] - self._turning)
         self.pose, self._frames_lost = seen.pose, 0
+        if seen.is_glance:
+            self._glances += 1
+            return
+        frames, self._glances = 1 + self._glances, 0
         if seen.share > KEEP and not (is_crowded or seen.is_covered):
-            self.appearance.learn(scene, seen, min((seen.share - KEEP) / (CLEAR - KEEP), 1))
+            self.appearance.learn(scene, seen, frames * min((seen.share - KEEP) / (CLEAR - KEEP), 1))
         if seen.share >= CLEAR:
             self._recent = Template(self._view(scene, seen.pose))
 
     def _restart(self, start: View) -> None:
         self.appearance, self._recent = Appearance(start, self._examples), Template(start)
         self.pose, self._velocity, self._turning = start.pose, np.zeros(2), 0.0
-        self._frames, self._frames_lost, self._last_score = 0, 0, 0.0
+        self._frames, self._frames_lost, self._glances, self._steady, self._last_score = 0, 0, 0, None, 0.0
         self._origin = self._recent, self.appearance.snapshot()
         self._checkpoints = deque([self._origin], CHECKPOINTS)
         self._rival: tuple[Template, float] | None = None
 
     def _view(self, scene: Scene, pose: np.ndarray) -> View:
         return replace(self._first.view, scene=scene, pose=pose, mask=None)
+
+    def _is_steady(self, seen: Candidate) -> bool:
+        return seen.share >= STEADY and bool((abs(step_between(self.pose, seen.pose)) < STEADY_STEP).all())
 
     def _is_object(self, scene: Scene, seen: Candidate, least: float = KEEP) -> bool:
         (x, y), (height, width) = seen.pose[:2, 2] + 0.5, scene.shape
@@ -177,16 +194,15 @@ class Follower:
         return math.hypot(*np.linalg.solve(pose, other)[:2, 2] / np.maximum(self._first.view.extent, 1)) > SAME_PLACE
 
     def _before_background(self, scene: Scene, pose: np.ndarray) -> Checkpoint | None:
-        """A checkpoint at which what is followed now stood beside the object, and so is background."""
-        now = Template(view := self._view(scene, pose))
-        fit = Views([view], self.appearance.foreground).fit
-        for checkpoint in dict.fromkeys([self._checkpoints[0], self._origin]):
-            before = checkpoint[0].view
-            for then in now.nearby(before.scene, pose, REACH):
-                if self._differ(before.pose, then):
-                    there, own = (fit(before.scene, one).score for one in (then, before.pose))
-                    if there > max(VOUCHED, own + JUMP_GAIN):
-                        return checkpoint
+        """The first or a recent checkpoint, in turn, if what is followed now stood beside the object then."""
+        checkpoint = self._origin if self._frames // CHECK_EVERY % 2 else self._checkpoints[0]
+        now, before = self._view(scene, pose), checkpoint[0].view
+        for then in Template(now).nearby(before.scene, pose, REACH):
+            if self._differ(before.pose, then):
+                fit = Views([now], self.appearance.foreground).fit
+                there, own = (fit(before.scene, one).score for one in (then, before.pose))
+                if there > max(VOUCHED, own + JUMP_GAIN):
+                    return checkpoint
         return None
 
     def _search(self, scene: Scene, found: bool, is_failing: bool) -> list[np.ndarray]:
