@@ -55,7 +55,7 @@ def monomials(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Appearance:
+class Mixtures:
     """Shade s of piece p is entry p · SHADES + s."""
 
     weights: np.ndarray
@@ -63,13 +63,13 @@ class Appearance:
     covariances: np.ndarray
 
     @classmethod
-    def of_pieces(cls, values: np.ndarray, pieces: np.ndarray) -> "Appearance":
+    def of_pieces(cls, values: np.ndarray, pieces: np.ndarray) -> "Mixtures":
         """From an example's (channels, cells) features and each cell's piece."""
         fits = [vars(cls._of_piece(values[:, pieces == piece])).values() for piece in range(pieces.max() + 1)]
         return cls(*map(np.concatenate, zip(*fits, strict=True)))
 
     @classmethod
-    def _of_piece(cls, values: np.ndarray) -> "Appearance":
+    def _of_piece(cls, values: np.ndarray) -> "Mixtures":
         values = np.tile(values[:, :: 1 + values.shape[1] // FITTED_CELLS].astype(np.float64), SHADES)
         along = np.linalg.eigh(np.cov(values))[1][:, -1] @ values
         shares = np.eye(SHADES)[:, along.argsort().argsort() * SHADES // len(along)]
@@ -96,7 +96,7 @@ class Appearance:
 
     def adapted(
         self, values: np.ndarray, expected: np.ndarray, prior_costs: np.ndarray, inside: np.ndarray
-    ) -> "Appearance":
+    ) -> "Mixtures":
         """The appearance in another picture, from its (channels, cells) features and the example's at the same places.
 
         Light and stain change all shades alike, by a gain and an offset for each channel. Each shade then goes part of
@@ -125,8 +125,8 @@ class Appearance:
             )
         return current
 
-    def _scaled(self, gain: np.ndarray, before: np.ndarray, after: np.ndarray) -> "Appearance":
-        return Appearance(self.weights, (self.means - before) * gain + after, self.covariances * np.outer(gain, gain))
+    def _scaled(self, gain: np.ndarray, before: np.ndarray, after: np.ndarray) -> "Mixtures":
+        return Mixtures(self.weights, (self.means - before) * gain + after, self.covariances * np.outer(gain, gain))
 
     def _log_densities(self, terms: np.ndarray) -> np.ndarray:
         precisions = np.linalg.inv(self.covariances + SPREAD**2 * np.eye(self.means.shape[1]))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .appearance import Appearance, features, softmax
+from .appearance import Mixtures, features, softmax
 from .atlas import Atlas, sample_maps
 
 # How far a border may stray from where the warp puts it, in shares of the parts' size. The first holds where nothing
@@ -25,7 +25,7 @@ NEARBY = 3.0
 # No look speaks against a piece by more than e⁻⁶: every part has highlights and shadows.
 ODD_LOOK = float(np.exp(-6))
 
-# Appearance is adapted on every so many cells each way.
+# Mixtures is adapted on every so many cells each way.
 STRIDE = 4
 
 
@@ -35,7 +35,7 @@ class Posterior:
     """(pieces, rows, columns), adding up to 1 in each cell."""
     inside: np.ndarray
     """Where the warp puts a part."""
-    appearance: Appearance
+    appearance: Mixtures
     """As adapted to the picture."""
 
 
@@ -45,7 +45,7 @@ class CellClassifier:
     def __init__(self, atlas: Atlas, is_grey: bool) -> None:
         self.atlas = atlas
         self._features = features(atlas.colours, is_grey)
-        self._appearance = Appearance.of_pieces(_flat(self._features), atlas.pieces.ravel())
+        self._appearance = Mixtures.of_pieces(_flat(self._features), atlas.pieces.ravel())
         self._prior = _prior_costs(atlas, self._appearance.likelihoods(_flat(self._features)) + ODD_LOOK)
 
     def posterior(self, seen: np.ndarray, places: np.ndarray) -> Posterior:
