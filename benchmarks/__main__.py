@@ -41,6 +41,7 @@ def main():
     add("--quick", action="store_true", help="a fixed sample of every set, several pictures at a time")
     add("--only", nargs="+", default=(), metavar="NAME", help="jobs, sets or variants, as in: landmarks leaves one")
     add("--no-peers", action="store_true", help="measure jetgraph alone")
+    add("--features", metavar="NAME", help="as for the commands, such as dinov2")
     add("--cpu", action="store_true", help="print the mean CPU time of a picture too")
     add("--json", type=Path, metavar="FILE", help="save the figures, and the judgement of every picture")
     add("--against", type=Path, metavar="FILE", help="print a saved run beside this one")
@@ -50,7 +51,7 @@ def main():
     if unknown := set(given.suites) - set(SUITES):
         parser.error(f"no suite is called {', '.join(sorted(unknown))}; name the scoreboard's jobs after --only")
     if given.suites:
-        if given.quick or given.only or given.no_peers or given.cpu or given.json or given.against:
+        if given.quick or given.only or given.no_peers or given.cpu or given.features or given.json or given.against:
             parser.error("the options belong to the scoreboard; leave them or the suites out")
         sys.exit(not print_suites(given.suites, given.data))
     try:
@@ -60,7 +61,10 @@ def main():
         parser.error(str(error))
     if earlier["quick"] != given.quick:
         parser.error(f"{given.against} was saved {'with' if earlier['quick'] else 'without'} --quick; do the same")
-    Scoreboard(given.data, given.quick, not given.no_peers, given.cpu, earlier["jobs"], given.json).print(chosen)
+    board = Scoreboard(
+        given.data, given.quick, not given.no_peers, given.cpu, earlier["jobs"], given.json, given.features
+    )
+    board.print(chosen)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def _example(picture, truth):
     return jg.Example(picture, **{"landmarks" if truth.dtype.kind == "f" else "parts": truth})
 
 
-def alike(data, quick):
+def alike(data, quick, features="jets"):
     """Random examples of the landmark and part sets, a third of them small, against their own sets and the others."""
     marked = {
         name: [(trial.picture, trial.truth) for trial in next(_rounds(job, data, Protocol(name, "one"), False))]
@@ -79,7 +79,7 @@ def alike(data, quick):
         if name in landmarks.SETS:
             pose = 0.7 * 2 ** rng.random(), rng.uniform(-np.pi, np.pi) * rng.choice([0.15, 1])
             tests[0] = landmarks.turned(*tests[0], *pose)
-        model = jg.Model(examples)
+        model = jg.Model(examples, features=features)
         for picture, truth in tests:
             yield (match := model.match(picture)).measurements, _is_placed(match, Trial("", examples, picture, truth))
         for picture in [pairs[-1][0], *[tests[-1][0][:, ::-1]] * (name in HANDED)]:
@@ -181,4 +181,5 @@ def track(data, quick):
 
 
 CASES = {"alike": alike, "labels": labels, "same": same, "track": track}
+CASES["patches"] = partial(alike, features="dinov2")
 CASES |= {question: partial(gallery, question) for question in ("identity", "detail")}

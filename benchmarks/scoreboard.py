@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 
@@ -23,12 +23,14 @@ class Scoreboard:
     """The `jobs` of a saved run."""
     path: Path | None = None
     """Where this run is saved, after each row."""
+    features: str | None = None
+    """For every model and gallery but the trackers'."""
     jobs: dict = field(default_factory=dict)
     """For each job and row: `figures`, `trials`, and under `peer` its `name` and the same two."""
 
     def print(self, chosen):
         """Measures the protocols that `choose` gave."""
-        print(f"## Scoreboard{', quick form' * self.quick}")
+        print(f"## Scoreboard{', quick form' * self.quick}{f', with {self.features}' * bool(self.features)}")
         if self.peers:
             print(f"\nThe peers are from OpenCV {_peers().VERSION}.")
         if self.earlier:
@@ -58,7 +60,8 @@ class Scoreboard:
 
     def _measure(self, name, protocol):
         job = JOBS[name]
-        trials = list(job.trials(self.data, protocol, self.quick))
+        settings = {"features": self.features} if self.features else {}
+        trials = [replace(trial, settings=settings) for trial in job.trials(self.data, protocol, self.quick)]
         parallel = self.quick or job.AVERAGE is None
         row = _row(job, run_trials(job.prepare, job.judge, trials, parallel))
         if peer := self.peers and _peers().peer_of(name, protocol):

@@ -36,9 +36,11 @@ class Trial:
     """Keywords for the call."""
     unmarked: tuple = ()
     """The pictures that the model adapts to first."""
+    settings: dict = field(default_factory=dict)
+    """Keywords for the model or gallery."""
 
     def model(self):
-        model = jg.Model(self.examples)
+        model = jg.Model(self.examples, **self.settings)
         return model.adapt(self.unmarked) if self.unmarked else model
 
 

@@ -24,7 +24,7 @@ def trials(data, protocol, quick=False):
 
 
 def prepare(trial):
-    gallery = jg.Gallery()
+    gallery = jg.Gallery(**trial.settings)
     gallery.enroll_many(trial.examples)
     return gallery.identify
 

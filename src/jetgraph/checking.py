@@ -65,6 +65,7 @@ def check_examples(
     angle: Range | None = None,
     mirror: bool = False,
     method: str = "elastic",
+    features: str = "jets",
 ) -> Check:
     """Leave each example out in turn, and place its landmarks from the others.
 
@@ -74,7 +75,7 @@ def check_examples(
         Two or more with the same landmarks. Those that are not `accepted` are passed over.
     scale, angle, mirror
         The search ranges, as for `Model.match`: (low, high) as factors and in degrees.
-    method
+    method, features
         As for `Model`.
 
     Returns
@@ -86,10 +87,11 @@ def check_examples(
     truths = [example.landmarks for example in marked if example.landmarks is not None and len(example.landmarks)]
     if len(marked) < 2 or len(truths) < len(marked):
         raise InputError("A check leaves one example out at a time; give two or more, each with landmarks.")
-    folds, whole = min(len(marked), MAX_FOLDS), Model(marked, method)
+    folds, whole = min(len(marked), MAX_FOLDS), Model(marked, method, features=features)
 
     def predict(fold: int) -> list[Match]:
-        model = Model([example for n, example in enumerate(marked) if n % folds != fold], method, reuse=whole)
+        others = [example for n, example in enumerate(marked) if n % folds != fold]
+        model = Model(others, method, reuse=whole, features=features)
         return [model.match(example.picture, scale, angle, mirror) for example in marked[fold::folds]]
 
     by_fold = parallel_map(predict, range(folds))

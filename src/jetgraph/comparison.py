@@ -50,8 +50,8 @@ class Elastic:
 
     is_distance = False
 
-    def __init__(self, device: str | None) -> None:
-        self._gallery = Gallery(device=device) if device else Gallery()
+    def __init__(self, device: str | None, features: str) -> None:
+        self._gallery = Gallery(device=device or "cpu", features=features)
 
     @staticmethod
     def extract(example: Example) -> Example:
@@ -77,7 +77,9 @@ class GaborJet:
 
     is_distance = True
 
-    def __init__(self, device: str | None) -> None:
+    def __init__(self, device: str | None, features: str) -> None:
+        if features != "jets":
+            raise InputError(f"The measure 'gabor-jet' has its own jets; leave out the features {features!r}.")
         if device not in (None, "cpu"):
             raise InputError(f"The measure 'gabor-jet' runs on the CPU only; leave out the device {device!r}.")
 
@@ -109,6 +111,7 @@ def compare(
     measure: str = "elastic",
     device: str | None = None,
     client: Any = None,
+    features: str = "jets",
 ) -> np.ndarray:
     """Say how alike each picture is to each other.
 
@@ -118,7 +121,7 @@ def compare(
         Up to 10,000 pictures or examples, or a folder.
     measure
         "elastic", a similarity of at most 1, or "gabor-jet", a distance.
-    device
+    device, features
         As for `Gallery`.
     client
         A `distributed.Client`, whose workers must see the pictures under the same paths.
@@ -129,7 +132,7 @@ def compare(
         Symmetric float32 (N, N), in the order given.
     """
     items = find_pictures(pictures) if isinstance(pictures, str | os.PathLike) else list(pictures)
-    chosen = choose_measure(measure, device, len(items))
+    chosen = choose_measure(measure, device, len(items), features)
     sent = (os.path.abspath(item) if client and isinstance(item, str | os.PathLike) else item for item in items)  # noqa: PTH100
     chosen.load(list(imap(in_chosen_plane(partial(extract, type(chosen))), sent, client)))
     scores = np.empty((len(items), len(items)), np.float32)
@@ -138,13 +141,13 @@ def compare(
     return symmetric(scores)
 
 
-def choose_measure(name: str, device: str | None, count: int) -> Measure:
+def choose_measure(name: str, device: str | None, count: int, features: str = "jets") -> Measure:
     """The measure of this name, for so many pictures."""
     if name not in MEASURES:
         raise InputError(f"The measure is {name!r}; give one of {', '.join(MEASURES)}.")
     if not 1 <= count <= MAX_PICTURES:
         raise InputError(f"A comparison takes 1 to {MAX_PICTURES:,} pictures, not {count:,}; use a gallery for more.")
-    return MEASURES[name](device)
+    return MEASURES[name](device, features)
 
 
 def extract(kind: Any, picture: Picture | Example) -> Any:

@@ -15,6 +15,8 @@ from .engine.scene import Scene
 from .errors import InputError
 from .example import Example, accepted_examples
 from .pictures import Picture, describe, load_matchable, load_pixels
+from .pretrained.graph import PatchGraph
+from .pretrained.network import network_for
 from .pyramid import resample
 from .results import Labeling, Match, Matches
 from .runtime.parallel import parallel_map
@@ -48,6 +50,9 @@ class Model:
         For the diffusion method.
     reuse
         An earlier model. The pictures of the `Example` objects that it has too are not read again.
+    features
+        "jets", or "dinov2" to add a pretrained network's patches when any of the examples' kind is asked for. That
+        needs the extra `pretrained`, and downloads the network once; "dinov2:FOLDER" reads it from a folder instead.
     """
 
     def __init__(
@@ -56,12 +61,14 @@ class Model:
         method: str = "elastic",
         settings: "DiffusionSettings | None" = None,
         reuse: "Model | None" = None,
+        features: str = "jets",
     ) -> None:
         if method not in METHODS:
             raise InputError(f"The method is {method!r}; give one of {', '.join(METHODS)}.")
         if settings is not None and method != "diffusion":
             raise InputError("Settings belong to the diffusion method; pass method='diffusion', or leave them out.")
-        self.examples, self.method = as_examples(examples), method
+        self._network = network_for(features, method)
+        self.examples, self.method, self.features = as_examples(examples), method, features
         self.landmark_names = _shared_names(self.examples)
         self._crops: dict[Example, Crop] = {}
         self._graphs: dict[bool, BunchGraph] = {}
@@ -316,7 +323,9 @@ class Model:
             raise InputError(f"The diffusion method has no {job}; use `match`, or the elastic method.")
         alike = self._alike if alike is None else bool(alike)
         if alike not in self._graphs:
-            self._graphs[alike] = BunchGraph([self._crops[example] for example in self.examples], alike)
+            crops = [self._crops[example] for example in self.examples]
+            network = alike and self._network
+            self._graphs[alike] = PatchGraph(crops, network) if network else BunchGraph(crops, alike)
         return self._graphs[alike]
 
     def _finish(self, match: Match, picture: Picture) -> Match:

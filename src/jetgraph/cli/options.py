@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # Seconds to wait for a scheduler to answer.
 CONNECT_TIMEOUT = 10
+# From so many doubtful results on, and this share of all, the pretrained network is worth its download.
+FEW_DOUBTS, DOUBTFUL_SHARE = 3, 0.25
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Pictures, or folders of them.")]
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
@@ -37,6 +39,10 @@ Angle = Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="Search only
 Mirror = Annotated[bool, typer.Option("--mirror", help="Search for the mirror image too.")]
 Adapt = Annotated[bool, typer.Option("--adapt/--no-adapt", help="Learn from a sample of the pictures first.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="'elastic' (the default), or 'diffusion' (1990).")]
+Features = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="'jets' (the default); 'dinov2' or 'dinov2:FOLDER' adds a pretrained network."),
+]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="'cpu' (the default), or 'cuda' for an NVIDIA GPU.")]
 Pictures = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the annotations' pictures are.")]
 Semilandmarks = Annotated[
@@ -121,6 +127,15 @@ def match_record(match: "Match") -> dict[str, Any]:
     """The attributes of a match that every command prints."""
     keys = ("found", "score", "reliability", "box", "scale", "angle", "mirrored", "corners")
     return {key: getattr(match, key) for key in keys}
+
+
+def suggest_features(features: str, doubtful: int, count: int) -> None:
+    """For the closing message, if jets left many of so many results in doubt."""
+    if features == "jets" and doubtful >= max(FEW_DOUBTS, DOUBTFUL_SHARE * count):
+        note(
+            f"{doubtful} of {count} results are in doubt. If the specimens differ in pattern, colour or posture, try "
+            "--features dinov2, which needs the extra 'pretrained'."
+        )
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from ..morphometrics.specimens import find_specimens, with_marked
 from ..morphometrics.tracing import CurveTracer
 from ..provenance import RELIABLE, Provenance
 from ..results import Match
-from .options import match_record
+from .options import match_record, suggest_features
 from .printing import counted, note
 
 
@@ -106,7 +106,7 @@ class Placed:
         curves = tuple(np.array(curve, float) for curve in record["curves"])
         return Annotation(picture, landmarks, self._names, curves, provenance=origin)
 
-    def summarise(self, output: Path, left_out: int, advice: int) -> None:
+    def summarise(self, output: Path, left_out: int, advice: int, features: str) -> None:
         noun = "specimen" if self._every else "picture"
         note(f"Wrote {counted(len(self.annotations) - left_out, noun)} to {output}.")
         if missed := sum(not one.found for one in self._judged):
@@ -114,6 +114,7 @@ class Placed:
             note(f"The object was not found in {counted(missed, 'picture')}{'; the best guess is kept' * kept}.")
         if doubtful := sum(one.found and one.reliability < RELIABLE for one in self._judged):
             note(f"Look at the {counted(doubtful, noun)} with a reliability below {RELIABLE}.")
+        suggest_features(features, missed + doubtful, len(self._judged))
         if crowded := sum(one.second for one in self._judged):
             note(f"There is a second specimen in {counted(crowded, 'picture')}; --all marks every one.")
         if advice and len(self._judged) > 1:

@@ -3,6 +3,7 @@
 | Question | Asks |
 |---|---|
 | `alike` | Is this one of the examples' kind, with its parts in place? |
+| `patches` | Likewise, if the graph has a pretrained network's patches too |
 | `labels` | Do the parts lie where a person would paint them? |
 | `same` | Is this the very thing that the example shows? |
 | `identity` | Is this the gallery's nearest entry and no stranger, by its lead over look-alikes? |

@@ -9,6 +9,7 @@ from ..shapes import fit_similarity
 from .bunch import Bunch
 from .copies import CopyCheck
 from .deformation import Deformation
+from .descriptor import Stack
 from .features import LOCATING
 from .field import Prior
 from .fit import Fit, WeightedGrid
@@ -40,10 +41,10 @@ LED_ASTRAY, LEGIBLE = 0.03, 40.0
 class Fitter:
     """Fits in `STAGES`, so that poor fits can be dropped early. A copy is `flat`: it is seen anew, but hardly bends."""
 
-    def __init__(self, bunch: Bunch, flat: bool = False) -> None:
+    def __init__(self, bunch: Bunch, flat: bool = False, stack: Stack = LOCATING) -> None:
         self._extent, self._size, self._flat = bunch.extent, bunch.size, flat
         self.prior = Prior(bunch.extent, [member.deformation.field for member in bunch.members], flat)
-        self.stack = LOCATING.on(*(member.crop.view.scene for member in bunch.members))
+        self.stack = stack.on(*(member.crop.view.scene for member in bunch.members))
         details = DETAILS[: min(_usable(bunch.size), STAGES[1 if flat else 2])]
         self.levels = [Level(detail, self.stack, self.prior, bunch.extent) for detail in details]
         for level in self.levels:

@@ -109,15 +109,17 @@ class BunchGraph:
     def _matching(
         self, scene: Scene, scale: Range | None = None, angle: Range | None = None, mirror: bool = False
     ) -> Matching:
+        return Matching(self._fitter, self._poses, self.question, scene, self._plan(scene, scale, angle, mirror))
+
+    def _plan(self, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> Plan:
         sizes = [(one.in_example.size, one.in_example.size / one.crop.picture_size) for one in self.examples]
         angles = np.array([size_and_angle(one.deformation.pose)[1] for one in self.examples])
         turned = float(np.mean(abs(angles) > DEFAULT_ANGLE[1] + ANGLE_SLACK))
         if usual := self._usual:
             turned = max(turned, usual.share_beyond(DEFAULT_ANGLE[1] + ANGLE_SLACK))
-        plan = Plan.of(
+        return Plan.of(
             sizes, scene.shape, scale, angle, mirror or self.both_hands, self.question == "same", usual, turned
         )
-        return Matching(self._fitter, self._poses, self.question, scene, plan)
 
     def _described(self, scene: Scene, detection: Detection, share: float = 1.0) -> Match:
         fit, deformation = detection.fit, detection.fit.deformation

@@ -18,7 +18,7 @@ from .scene import Scene
 from .search import Peak, PoseSearch
 
 # The log odds from which a fit counts as found. One of the kind is worth a look before it is likely to be right.
-FOUND = {"alike": -1.1, "same": 0.0}
+FOUND = {"alike": -1.1, "patches": -2.5, "same": 0.0}
 # Clutter seldom gets this far, so the search need not go on. And from here on a fit is confident.
 SETTLED, CONFIDENT = 1.0, 1.7
 # Rough poses that one search yields.
@@ -56,6 +56,8 @@ class Detection:
     found: bool
     is_look_alike: bool = False
     """Of the example's kind, but not the thing itself that was asked for."""
+    rivals: Sequence[Fit] = ()
+    """The other answers at its place."""
 
 
 class Matching:
@@ -203,7 +205,7 @@ class Matching:
         """For each place that has a fit within the plan; without any, for the best guess."""
         margins = {fit: self._margin(fit) - self._handicaps.get(fit, 0) for fit in self._fits}
         # A place shows what fits it best, even if that is a look-alike and a worse fit has nothing that stands out.
-        ranked = sorted(margins, key=lambda fit: -margins[fit] if self._question == "alike" else -fit.score)
+        ranked = sorted(margins, key=lambda fit: -margins[fit] if self._question != "same" else -fit.score)
         allowed = dict.fromkeys(fit for fit in ranked if self._plan.allows(*fit.pose) and not fit.is_folded)
         detections: list[Detection] = []
         for fit in allowed:
@@ -217,9 +219,8 @@ class Matching:
             found = decision.log_odds(self._question, measurements) > FOUND[self._question]
             second = max((margins[other] for other in others if other in allowed), default=-np.inf)
             measurements["rival"] = min(max(1 - (margins[fit] - second) / CONFIDENT, 0), 1)
-            detections.append(
-                Detection(fit, measurements, found, not found and margins[fit] <= 0 < self._promise(fit) - CONFIDENT)
-            )
+            is_look_alike = not found and margins[fit] <= 0 < self._promise(fit) - CONFIDENT
+            detections.append(Detection(fit, measurements, found, is_look_alike, others))
         if not detections:
             return [Detection(ranked[0], {**ranked[0].measurements, "ruled_out": 1.0}, False)]
         return sorted(detections, key=lambda detection: not detection.found)

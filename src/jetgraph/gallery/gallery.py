@@ -4,6 +4,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Self, TypeVar
@@ -16,12 +17,14 @@ from ..example import Example
 from ..files import PathLike
 from ..papers.diffusion import DiffusionSettings
 from ..pictures import Picture, describe, load_matchable
+from ..pretrained.network import network_for
 from ..results import Answer
 from ..runtime.parallel import imap
 from .cache import ENGINE, Catalogue, derive
 from .calibration import Calibration, Progress, calibrate
 from .database import Database
 from .diffusion import DiffusionIdentifier
+from .embeddings import Embeddings
 from .entry import Entry
 from .identification import Identifier
 from .store import Removed, Store
@@ -46,6 +49,8 @@ class Gallery:
         If false, a path that holds no gallery is an error.
     device
         With "cuda", exhaustive search and `scores` run on an NVIDIA GPU.
+    features
+        As for `Model`. With "dinov2" the network helps to rank what jets leave in doubt; only jets give a name.
     """
 
     def __init__(
@@ -54,12 +59,13 @@ class Gallery:
         method: str | DiffusionSettings = "elastic",
         create: bool = True,
         device: str = "cpu",
+        features: str = "jets",
     ) -> None:
         if not isinstance(method, DiffusionSettings) and method not in ("elastic", "diffusion"):
             raise InputError(f"The method is {method!r}; choose 'elastic' or 'diffusion'.")
         if device not in ("cpu", "cuda") or (device == "cuda" and method != "elastic"):
             raise InputError(f"The device is {device!r}; choose 'cpu', or 'cuda' with the default method.")
-        self._device = device
+        self._device, self._network = device, network_for(features, method)
         self._method = DiffusionSettings() if method == "diffusion" else method
         self._store = Store(Database(None if path is None else Path(path).absolute()))
         if self._store.database.is_missing and not create:
@@ -143,7 +149,8 @@ class Gallery:
                 return Answer("unknown", None, [])
             if isinstance(self._identifier, DiffusionIdentifier):
                 return self._identifier.answer(scene, catalogue)
-            return self._identifier.answer(scene, catalogue, exhaustive, self.threshold)
+            ask = partial(self._identifier.answer, scene, catalogue, exhaustive, self.threshold)
+            return self._embeddings.reordered(ask, scene, catalogue) if self._embeddings else ask()
 
         result = self._on_current(answer)
         if self._store.database.is_missing:
@@ -164,7 +171,12 @@ class Gallery:
             Float32 (entries,) in the order of enrolment: 1 for the same picture. None depends on the others.
         """
         scene = Scene.of(load_matchable(picture))
-        return self._on_current(lambda catalogue: self._identifier.scores(scene, catalogue))
+
+        def scores(catalogue: Catalogue) -> np.ndarray:
+            by_jets = self._identifier.scores(scene, catalogue)
+            return self._embeddings.scores(by_jets, scene, catalogue) if self._embeddings else by_jets
+
+        return self._on_current(scores)
 
     @property
     def threshold(self) -> float:
@@ -222,6 +234,7 @@ class Gallery:
 
     def _start_afresh(self) -> None:
         """Forget all that was derived from entries."""
+        self._embeddings = self._network and Embeddings(self._store, self._network)
         self._identifier: Identifier | DiffusionIdentifier
         if isinstance(self._method, DiffusionSettings):
             self._identifier = DiffusionIdentifier(self._store, self._method)
@@ -237,6 +250,8 @@ class Gallery:
 
     def _add(self, batch: "list[_Prepared]") -> None:
         twins = self._store.add([addition for _, addition in batch]) if batch else []
+        if self._embeddings and batch:
+            self._on_current(self._embeddings.of_entries)
         for (source, (name, _, _)), others in zip(batch, twins, strict=True):
             if others:
                 warnings.warn(

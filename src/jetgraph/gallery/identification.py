@@ -37,8 +37,10 @@ class Identifier:
         self._matcher = EntryMatcher(store, on_gpu)
         self._cohorts, self._verifier = Cohorts(self._matcher), Verifier(store)
 
-    def answer(self, scene: Scene, catalogue: Catalogue, exhaustive: bool, threshold: float) -> Answer:
-        ranked = self.ranked(scene, catalogue, exhaustive)
+    def answer(
+        self, scene: Scene, catalogue: Catalogue, exhaustive: bool, threshold: float, hidden: Sequence[int] = ()
+    ) -> Answer:
+        ranked = self.ranked(scene, catalogue, exhaustive, hidden)
         [entry] = self._matcher.store.entries([int(catalogue.ids[ranked.entry])], with_pixels=False)
         return ranked.answer(entry, threshold)
 

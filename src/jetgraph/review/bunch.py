@@ -39,9 +39,16 @@ class ExampleSet:
     """Stands for everything that a guess depends on, but the picture itself. Empty without members."""
     sample: tuple[Path, ...] = ()
     """The pictures that the model adapts to."""
+    features: str = "jets"
 
     @classmethod
-    def of(cls, specimens: Iterable[Specimen], search: Mapping[str, Any], sample: Sequence[Path] = ()) -> "ExampleSet":
+    def of(
+        cls,
+        specimens: Iterable[Specimen],
+        search: Mapping[str, Any],
+        sample: Sequence[Path] = (),
+        features: str = "jets",
+    ) -> "ExampleSet":
         """It depends on the accepted marks alone, not on the order in which they came.
 
         Past the limit, a most complete picture stays, and those with the most points set by hand.
@@ -60,8 +67,10 @@ class ExampleSet:
         members = tuple(sorted([fullest, *usable[: MAX_MEMBERS - 1]], key=lambda member: member[0].name))
         examples = [(marks.file_digest, marks.points, marks.curves, marks.box, marks.parts) for _, marks in members]
         sample = tuple(sample if len(members) < MEMBERS[-1] else ())  # then no teacher is worth the wait
-        basis = [__version__, search, chosen_plane(), examples, [path.name for path in sample]]
-        return cls(members, hashlib.sha256(json.dumps(basis, default=as_json).encode()).hexdigest()[:16], sample)
+        basis = [__version__, search, chosen_plane(), examples, [path.name for path in sample], features]
+        return cls(
+            members, hashlib.sha256(json.dumps(basis, default=as_json).encode()).hexdigest()[:16], sample, features
+        )
 
     @property
     def curves(self) -> int:
@@ -77,11 +86,11 @@ class ExampleSet:
         examples = self.examples
         faults: list[str | None] = []
         try:
-            model: Model | None = Model(examples, reuse=older)
+            model: Model | None = Model(examples, reuse=older, features=self.features)
         except InputError:
             faults = [_fault(example, older) for example in examples]
             usable = [example for example, fault in zip(examples, faults, strict=True) if not fault]
-            model = Model(usable, reuse=older) if usable else None
+            model = Model(usable, reuse=older, features=self.features) if usable else None
         return model, list(filter(None, faults))
 
     def adapted(self, model: Model, search: Mapping[str, Any], progress: Progress) -> Model:

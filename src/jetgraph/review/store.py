@@ -53,7 +53,14 @@ class ReviewFile(SqliteFile):
         """The settings, and the marks and guesses."""
         with self.reading() as sql:
             try:
-                settings = {"names": [], "imported": [], "all": False, "parts": [], **dict(_rows(sql, "settings"))}
+                settings = {
+                    "names": [],
+                    "imported": [],
+                    "all": False,
+                    "parts": [],
+                    "features": "jets",
+                    **dict(_rows(sql, "settings")),
+                }
                 count = len(settings["names"])
                 marks = defaultdict(list)
                 for name, value, slot, version in _rows(sql, "marks", ", slot, version"):

@@ -48,6 +48,7 @@ class Study:
         self.every: bool = settings["all"]
         """Whether a picture may hold several specimens. Each then keeps a vacant slot, for the next that turns up."""
         self.folder, self.store, self.search = folder, store, {"mirror": self.every, **search}
+        self.features: str = settings["features"]
         self.names: tuple[str, ...] = tuple(settings["names"])
         self.parts: tuple[str, ...] = tuple(settings["parts"])
         """The names of the parts from 1 on, in a review that has those in place of landmarks."""
@@ -269,7 +270,7 @@ class Study:
             yield {"id": index, "slots": indices, **own, **standing, **shared}
 
     def _bunch_of(self, specimens: Sequence[Specimen]) -> ExampleSet:
-        return ExampleSet.of(specimens, {**self.search, "all": self.every}, self._sample)
+        return ExampleSet.of(specimens, {**self.search, "all": self.every}, self._sample, self.features)
 
     def _follow_rulers(self) -> None:
         if (rulers := RulerSet.of([*self.specimens, *self.unlisted])).digest != self.rulers.digest:

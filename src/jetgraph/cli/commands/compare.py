@@ -27,6 +27,7 @@ def command(
         str, typer.Option(metavar="NAME", help="'elastic' (a similarity), or 'gabor-jet' (the perceptual distance).")
     ] = "elastic",
     device: options.Device = None,
+    features: options.Features = None,
 ) -> None:
     """Score every pair of pictures, and print each picture's nearest."""
     from ...batch import outcomes
@@ -34,7 +35,7 @@ def command(
     from ...formats import write_matrix
 
     pictures = run.collect(paths)
-    chosen = choose_measure(measure, device, len(pictures))
+    chosen = choose_measure(measure, device, len(pictures), **options.given(features=features))
     run.prepare(pictures, [output])  # as inputs, since every row depends on all of them
     extracts = {}
     with options.connected(run.scheduler) as client:

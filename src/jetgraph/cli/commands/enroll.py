@@ -38,6 +38,7 @@ def command(
     as_json: options.Json = False,
     overlay: options.Overlay = None,
     force: options.Force = False,
+    features: options.Features = None,
 ) -> None:
     """Add pictures to a gallery. What it already holds is not added again."""
     from ...example import Example
@@ -59,7 +60,7 @@ def command(
     check_outputs(drawings.values(), filter(None, [gallery, mask, annotations, *names]), force)
     print_record = Printer([text_column("image", names), text_column("name", names.values())], as_json)
     failures = 0
-    with Gallery(gallery) as opened:
+    with Gallery(gallery, **options.given(features=features)) as opened:
         for picture, error in progress(_enrol(opened, entries), len(entries), "Pictures"):
             if error:
                 failures += 1

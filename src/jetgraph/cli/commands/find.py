@@ -45,6 +45,7 @@ def command(
     angle: options.Angle = None,
     mirror: options.Mirror = False,
     method: options.Method = None,
+    features: options.Features = None,
     crops: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Cut out what is found, aligned with the example, into DIR.")
     ] = None,
@@ -71,7 +72,8 @@ def command(
     run.collect(paths)
     inputs = [*files, *options.example_files(list(chain(*groups.values()))), *([mask] if mask else [])]
     run.prepare(inputs, (), [(crops, _crop_suffix(0))] if crops else [], _earlier_crops(crops, set(run.stems.values())))
-    models = {name: Model(examples, **options.given(method=method)) for name, examples in groups.items()}
+    settings = options.given(method=method, features=features)
+    models = {name: Model(examples, **settings) for name, examples in groups.items()}
     job = _Find(models, search, every or most is not None, most, min_score, crops, bool(run.overlay or run.report))
     columns = [*[text_column("example", groups)] * ("" not in groups), *COLUMNS, *POSE, *[Column("mirrored")] * mirror]
     records = groupby(run.records(job, columns, without_guess), lambda record: record["image"])

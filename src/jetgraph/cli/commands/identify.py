@@ -27,11 +27,12 @@ def command(
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Match every entry, with no shortlist.")] = False,
     method: options.Method = None,
     device: options.Device = None,
+    features: options.Features = None,
 ) -> None:
     """Say which of the gallery's entries each picture shows."""
     from ...gallery import Gallery
 
-    with Gallery(gallery, create=False, **options.given(method=method, device=device)) as opened:
+    with Gallery(gallery, create=False, **options.given(method=method, device=device, features=features)) as opened:
         run.collect(paths)
         run.prepare([gallery])
         for _ in run.records(partial(_identify, opened, exhaustive, top), COLUMNS, _runners_up):

@@ -51,12 +51,13 @@ def command(
     angle: options.Angle = None,
     mirror: options.Mirror = False,
     adapt: options.Adapt = True,
+    features: options.Features = None,
 ) -> None:
     """Label the example's parts in other pictures, and measure their areas."""
     from ...formats import csv_writer
     from ...model import Model
     from ...parts import check_options
-    from ...results import UNLABELLED
+    from ...results import RELIABLE, UNLABELLED
 
     check_options(method, solver, rough, unlabelled_cost)
     settings = {"method": method, "solver": solver, "rough": rough, "unlabelled_cost": unlabelled_cost, "rng": seed}
@@ -72,17 +73,19 @@ def command(
         [output / "areas.csv"],
         [(output, ".png"), (output / NOT_FOUND, ".png")],
     )
-    model = Model(examples)
+    model = Model(examples, **options.given(features=features))
     parts = [*model.parts_model.numbering.parts[1:], *[UNLABELLED] * (unlabelled_cost < math.inf)]
-    model, guesses = run.adapted(model, search) if adapt else model, 0
+    model, guesses, doubts = run.adapted(model, search) if adapt else model, 0, []
     with csv_writer(output / "areas.csv", AREAS_HEADER) as write:
         for record in run.records(partial(_label, model, settings, parts, output), COLUMNS, _shown):
             guesses += not record["found"]
+            doubts.append(record["reliability"] < RELIABLE)
             for part, pixels in record["areas"].items():
                 name = record["part_names"].get(part)
                 write((record["image"], int(part), name, pixels, record["found"], record["reliability"]))
     if guesses:
         note(f"The object was not found in {counted(guesses, 'picture')}; guessed masks are in {output / NOT_FOUND}.")
+    options.suggest_features(model.features, sum(doubts), len(doubts))
 
 
 def _pairs(example: Path, mask: Path) -> list[tuple[Path, Path]]:

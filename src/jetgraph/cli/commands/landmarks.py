@@ -82,6 +82,7 @@ def command(
     mirror: Mirror = None,
     method: options.Method = None,
     adapt: options.Adapt = True,
+    features: options.Features = None,
 ) -> None:
     """Place the examples' landmarks in other pictures."""
     from ...example import precedence
@@ -105,13 +106,16 @@ def command(
         raise InputError("Give the pictures to mark and -o OUT, or --check to measure the examples alone.")
     if run.report and not output:
         raise InputError("--report shows the pictures that were marked; give them, and -o OUT.")
-    search, by_method = options.search_options(scale, angle, bool(mirror)), options.given(method=method)
+    search, by_model = (
+        options.search_options(scale, angle, bool(mirror)),
+        options.given(method=method, features=features),
+    )
     specimens = read_examples(annotations, pictures, unrotated=unrotated, require_pictures=True)
     examples = _examples(specimens, annotations)
     if examples[0].landmarks is None and not examples[0].curves:
         raise InputError(f"{annotations}: it has boxes or areas but no landmarks; mark points in at least one picture.")
     if not paths or not output:
-        print_check(examples, search | by_method, run.as_json)
+        print_check(examples, search | by_model, run.as_json)
         if paths:
             note("Only the examples were checked; add -o OUT to mark the pictures.")
         return
@@ -129,9 +133,9 @@ def command(
     run.prepare(inputs, [*dict.fromkeys(landmark_files(output, targets, format).values()), *[sliders] * bool(spaced)])
     rule = None if ruler is None else _ruler(ruler, examples[0], units_per_pixel)
     tracer = CurveTracer(ordered) if have_curves(examples) else None
-    model = Model(tracer.examples if tracer else ordered, **by_method)
+    model = Model(tracer.examples if tracer else ordered, **by_model)
     if check:
-        print_check(examples, search | by_method, run.as_json)
+        print_check(examples, search | by_model, run.as_json)
     if adapt and model.method == "elastic":
         model = run.adapted(model, search)
     job = Placing(model, search | options.given(mirror=mirror), every, keep_guesses, tracer, rule)
@@ -148,7 +152,7 @@ def command(
         write_sliders(sliders, spaced.sliders)
         note(f"Wrote the semilandmarks' neighbours, which geomorph's gpagen takes as `curves`, to {sliders}.")
     _note_losses(output, format, examples, results.annotations, bool(units or rule))
-    results.summarise(output, len(left_out), advice)
+    results.summarise(output, len(left_out), advice, model.features)
 
 
 def _examples(specimens: "list[Example]", file: Path) -> "list[Example]":

@@ -49,6 +49,7 @@ def command(
     angle: options.Angle = None,
     mirror: Mirror = None,
     adapt: options.Adapt = True,
+    features: options.Features = None,
 ) -> None:
     """Place and correct landmarks, curves or parts in the browser."""
     from ...formats import annotation_files
@@ -73,6 +74,7 @@ def command(
     exporting["semilandmarks"] = None if semilandmarks is None else options.parse_counts(semilandmarks)
     with closing(ReviewFile(store)) as opened:
         _set_kind(opened, every, parts, bool(annotations or format or semilandmarks or unrotated))
+        _set_features(opened, features)
         if annotations:
             _note_import(import_annotations(opened, folder.resolve(), names, annotations, pictures, unrotated))
         study = Study(folder.resolve(), names, opened, search | options.given(mirror=mirror), adapt)
@@ -100,6 +102,18 @@ def _set_kind(store: "ReviewFile", every: bool, parts: str | None, is_for_landma
     if names[: len(settings["parts"])] != settings["parts"]:
         raise InputError(f"{store.path}: its parts are {','.join(settings['parts'])}; name new ones after those.")
     store.write({"all": every or settings["all"], "parts": names})
+
+
+def _set_features(store: "ReviewFile", given: str | None) -> None:
+    """They are remembered, so that an export has the guesses that the page showed. A folder is stored in full."""
+    from ...pretrained.network import network_for
+
+    features = given or store.read()[0]["features"]
+    try:
+        network = network_for(features)
+    except InputError as error:
+        raise error if given else InputError(f"{error} Or go on with this review by --features jets.") from None
+    store.write({"features": f"dinov2:{network.folder}" if network and network.folder else features})
 
 
 def _pictures_in(folder: Path) -> list[str]:
