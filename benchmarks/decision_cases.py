@@ -3,6 +3,7 @@
 Each piece of work returns cases: a match's measurements, and whether it is right.
 """
 
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -88,11 +89,11 @@ def alike(data, quick, features="jets"):
     return [(name, partial(work, name, number)) for name in marked for number in range(12 if quick else 36)]
 
 
-def labels(data, quick):
+def labels(data, quick, features="jets"):
     """The part sets from one example and five. Each picture is a case for each of the `BARS`."""
 
     def work(trials):
-        label = parts.prepare(trials[0])
+        label = parts.prepare(replace(trials[0], settings={"features": features}))
         for trial in trials:
             result = label(trial.picture)
             yield from ((result.measurements, mean_iou(result.parts, trial.truth) > bar) for bar in BARS)
@@ -181,5 +182,5 @@ def track(data, quick):
 
 
 CASES = {"alike": alike, "labels": labels, "same": same, "track": track}
-CASES["patches"] = partial(alike, features="dinov2")
+CASES |= {"patches": partial(alike, features="dinov2"), "patch_labels": partial(labels, features="dinov2")}
 CASES |= {question: partial(gallery, question) for question in ("identity", "detail")}

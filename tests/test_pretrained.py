@@ -15,6 +15,7 @@ from scipy.ndimage import gaussian_filter
 from skimage import data as photographs
 
 import jetgraph as jg
+from benchmarks.part_sets import mean_iou
 from jetgraph.formats import Annotation, write_annotations
 from jetgraph.pretrained import network
 from tests.cli.running import run
@@ -127,6 +128,15 @@ def test_an_adapted_model_travels_without_its_weights(face_model):
     match = adapted.match(picture)
     assert len(packed) < 2e7 and miss(match, np.add(FACE_POINTS, (30, 0))) < 0.5
     assert np.array_equal(pickle.loads(packed).match(picture).landmarks, match.landmarks)
+
+
+@needs_network
+def test_patches_label_parts_whose_colours_have_changed_and_keep_left_from_right():
+    y, x = np.indices(cat().shape[:2])
+    parts = sum(n * (np.hypot(x - u, y - v) < 14) for n, (u, v) in enumerate(CAT_POINTS, 1))
+    example, picture = jg.Example(cat(), parts=parts), negative(cat())[:, 20:]
+    jets, both = (jg.Model(example, features=name).label(picture).parts for name in ("jets", "dinov2"))
+    assert mean_iou(both, parts[:, 20:]) > max(0.6, mean_iou(jets, parts[:, 20:]) + 0.2)
 
 
 @needs_network

@@ -294,7 +294,7 @@ class Model:
         """What labels a picture, given a match. It is prepared when first needed."""
         from .parts import PartsModel
 
-        return PartsModel(self.examples)
+        return PartsModel(self.examples, self._network)
 
     def crop(self, picture: Picture, match: Match) -> np.ndarray:
         """The object cut out upright.

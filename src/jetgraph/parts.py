@@ -13,6 +13,8 @@ from .example import Example
 from .papers.region_matching import RegionGraph, RegionProblem, model_graph, region_problem
 from .papers.wavelet_network import WaveletNetwork, fit_network, reposition
 from .pictures import Picture, describe, load_grey, load_pixels
+from .pretrained.labelling import PatchClassifier
+from .pretrained.network import Network
 from .pyramid import Pyramid
 from .regions.adaptive import AdaptiveLabeller
 from .regions.atlas import Atlas
@@ -46,13 +48,14 @@ def check_options(
 class PartsModel:
     """The parts of those examples that have any."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[Example], network: Network | None = None) -> None:
         self._indices = [index for index, example in enumerate(examples) if example.parts is not None]
         if not self._indices:
             raise InputError(f"{describe(examples[0].picture)}: the example has no parts; give it a mask as parts=.")
         labelled = [examples[index] for index in self._indices]
         self.numbering = shared_numbering(labelled)
         self._atlases = list(map(Atlas, labelled, self.numbering.renumberings))
+        self._classifier = network and PatchClassifier(network, self._atlases, self.numbering.parts)
 
     def label(
         self,
@@ -77,9 +80,12 @@ class PartsModel:
             earlier = (previous.parts, lambda at: previous.match.warp(match.warp.inverse(at))) if previous else None
             run = partial(solve, solver=solver, rng=rng, settings=QUICK if solver == "auto" else None)
             warps = self._warps(pixels, match, rough)
-            parts, regions, measurements = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost)
-            measurements["score"] = match.measurements.get("score", 0)
-            reliability = probability("labels", measurements) * (1 if match.found else RELIABLE)
+            of_match = {name: x for name, x in match.measurements.items() if name in ("score", "patches")}
+            revise = self._classifier and partial(self._classifier.revised, warps[0], of_match.get("score", 0))
+            parts, regions, measurements = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost, revise)
+            measurements |= of_match
+            question = "patch_labels" if "patches" in match.measurements else "labels"
+            reliability = probability(question, measurements) * (1 if match.found else RELIABLE)
         return Labeling(
             parts,
             match,

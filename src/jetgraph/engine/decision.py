@@ -5,6 +5,7 @@
 | `alike` | Is this one of the examples' kind, with its parts in place? |
 | `patches` | Likewise, if the graph has a pretrained network's patches too |
 | `labels` | Do the parts lie where a person would paint them? |
+| `patch_labels` | Likewise, with those patches |
 | `same` | Is this the very thing that the example shows? |
 | `identity` | Is this the gallery's nearest entry and no stranger, by its lead over look-alikes? |
 | `detail` | Likewise, by the fine detail that they share? |

@@ -40,8 +40,9 @@ class PatchMap:
     """From (column, row) to the scene's pixels."""
 
     @classmethod
-    def of(cls, network: Network, scene: Scene, matrix: np.ndarray, shape: tuple[int, int]) -> "PatchMap":
-        return cls(network.patches(_colours(scene, matrix, shape)), matrix)
+    def of(cls, network: Network, scene: Scene, matrix: np.ndarray, counts: np.ndarray) -> "PatchMap":
+        """With `counts` patches along x and y."""
+        return cls(network.patches(_colours(scene, matrix, (int(counts[1]), int(counts[0])))), matrix)
 
     @classmethod
     def whole(cls, network: Network, scene: Scene) -> "PatchMap":
@@ -50,7 +51,7 @@ class PatchMap:
         )
         counts = np.maximum(np.ceil(np.array(scene.shape[::-1]) / step - 0.25), 1)
         matrix = similarity_matrix((counts - 1) / 2, (np.array(scene.shape[::-1]) - 1) / 2, step)
-        return cls.of(network, scene, matrix, (int(counts[1]), int(counts[0])))
+        return cls.of(network, scene, matrix, counts)
 
     @classmethod
     def around(cls, network: Network, scene: Scene, pose: np.ndarray, extent: tuple[float, float]) -> "PatchMap":
@@ -64,7 +65,7 @@ class PatchMap:
         matrix = similarity_matrix((counts - 1) / 2, centre, size, ANGLE_STEP * round(angle / ANGLE_STEP), mirrored)
         known, key = _windows.setdefault(scene, {}), (network, matrix.tobytes(), *counts)
         if key not in known:
-            known[key] = cls.of(network, scene, matrix, (int(counts[1]), int(counts[0])))
+            known[key] = cls.of(network, scene, matrix, counts)
         return known[key]
 
     @property

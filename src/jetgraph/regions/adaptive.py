@@ -1,7 +1,7 @@
 """The default: the examples' posteriors for each cell, regions matched by a solver, then borders to the pixel."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +28,9 @@ OVERGROWTH, RETRIES = 1.6, 2
 
 # A piece can explain a region's look only if it has at least this share of the region's posterior.
 PLAUSIBLE = 0.003
+
+# Other evidence: from a window, its crop and the (parts, rows, columns) costs to better costs.
+Revise = Callable[[Window, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +64,18 @@ class AdaptiveLabeller:
         earlier: tuple[np.ndarray, PointMap] | None,
         solve: Solve,
         unlabelled_cost: float,
+        revise: Revise | None = None,
     ) -> tuple[np.ndarray, np.ndarray, dict[str, float]]:
         """H×W parts and regions, and measurements of them.
 
         `earlier` holds the previous frame's parts, and the map from this frame to it.
         """
-        cells = self._attempt(pixels, warps, earlier, solve)
+        cells = self._attempt(pixels, warps, earlier, solve, revise)
         for _ in range(RETRIES):
             if not 0 < OVERGROWTH * np.count_nonzero(cells.expected) < np.count_nonzero(cells.labels):
                 break
             warps = [replace(warp, matrix=_enlargement(cells) @ warp.matrix) for warp in warps]
-            cells = self._attempt(pixels, warps, earlier, solve)
+            cells = self._attempt(pixels, warps, earlier, solve, revise)
 
         chosen = cells.labels == np.arange(len(self._parts))[:, None, None]
         shares, numbers = softmax(smoothed(np.float32(REGION_BONUS) * chosen - cells.costs, 1)), self._parts
@@ -82,7 +86,12 @@ class AdaptiveLabeller:
         return parts, cells.window.spread(cells.regions, pixels.shape, -1), _measurements(cells, chosen)
 
     def _attempt(
-        self, pixels: np.ndarray, warps: Sequence[Warp], earlier: tuple[np.ndarray, PointMap] | None, solve: Solve
+        self,
+        pixels: np.ndarray,
+        warps: Sequence[Warp],
+        earlier: tuple[np.ndarray, PointMap] | None,
+        solve: Solve,
+        revise: Revise | None,
     ) -> _Cells:
         window = window_for(self._atlases, warps, pixels.shape)
         crop = window.crop(pixels)
@@ -99,7 +108,7 @@ class AdaptiveLabeller:
                 np.searchsorted(self._parts, classifier.atlas.parts), posteriors[-1].shares, strict=True
             ):
                 shares[part] += share
-        costs = -np.log(shares)
+        costs = revise(window, crop, -np.log(shares)) if revise else -np.log(shares)
         if earlier is not None:
             costs -= np.float32(PREVIOUS_BONUS) * (window.carry(*earlier) == self._parts[:, None, None])
 
