@@ -5,10 +5,11 @@ import sys
 import time
 
 import numpy as np
+from scipy.spatial import KDTree
 
 import jetgraph as jg
 
-from ..harness import Row, run_process, time_row, timed
+from ..harness import Row, run_process, time_row
 
 TIE = 1e-9  # relative; sums in another order differ by less
 
@@ -34,9 +35,32 @@ def tabled_problem(nodes, labels, rng):
     return jg.LabelingProblem.from_edges(rng.random((nodes, labels)), edges, rng.random((len(edges), labels, labels)))
 
 
+def neighbour_problems(nodes, rng):
+    """Two shuffled copies of a graph that joins each point to its four nearest, with either kind of edge cost."""
+    model, grey, truth = rng.random((nodes, 2)), rng.random(nodes), rng.permutation(nodes)
+    data = model[truth] + rng.normal(0, 0.005, (nodes, 2))
+    costs = np.abs((grey[truth] + rng.normal(0, 0.05, nodes))[:, None] - grey)
+    edges, model_edges = (
+        np.column_stack([np.arange(nodes).repeat(4), KDTree(points).query(points, 5)[1][:, 1:].ravel()])
+        for points in (data, model)
+    )
+    table = np.ones((nodes, nodes))
+    table[*model_edges.T] = table[*model_edges.T[::-1]] = 0
+    return {
+        "listed edges as vectors": jg.LabelingProblem.from_positions(costs, data, model, edges=edges),
+        "listed edges by table": jg.LabelingProblem.from_edges(costs, edges, table),
+    }
+
+
 def solve_all(problems, solver):
-    solutions, milliseconds = timed(lambda problem: jg.solve(problem, solver), problems)
-    return np.array([solution.cost for solution in solutions]), milliseconds
+    """The costs, and the median CPU time in milliseconds after a warm-up."""
+    jg.solve(planted_problem(6, 3, np.random.default_rng(0)), solver)
+    costs, seconds = [], []
+    for problem in problems:
+        start = time.process_time()
+        costs.append(jg.solve(problem, solver).cost)
+        seconds.append(time.process_time() - start)
+    return np.array(costs), 1000 * statistics.median(seconds)
 
 
 def run(data):
@@ -55,18 +79,16 @@ def run(data):
 
     problems = [planted_problem(75, 8, rng) for _ in range(2)]
     for solver, paper in (("umda", "1 min"), ("ebna-bic", "8 min"), ("ebna-k2", "1 to 8 min")):
-        jg.solve(planted_problem(6, 3, rng), solver)
-        seconds = statistics.mean(_seconds(problem, solver) for problem in problems)
+        seconds = solve_all(problems, solver)[1] / 1000
         yield Row(f"`{solver}`, 75 × 8", f"{seconds:.2f} s", f"the paper, in 2002: {paper}")
+
+    large = {"planted": planted_problem(500, 500, rng), "random": random_problem(500, 500, rng)}
+    for kind, problem in (large | neighbour_problems(500, rng)).items():
+        (cost,), milliseconds = solve_all([problem], "auto")
+        yield Row(f"`auto`, 500 × 500, {kind}", f"{milliseconds / 1000:.2f} s, cost {cost:.4f}")
 
     for make in (planted_problem, random_problem):
         script = f"from {__name__} import *; jg.solve({make.__name__}(5000, 50, np.random.default_rng(0)))"
         seconds, megabytes = run_process([sys.executable, "-c", script])
         kind = make.__name__.removesuffix("_problem")
         yield Row(f"`auto`, {kind} 5,000 × 50, the whole process", f"{seconds:.1f} s, {megabytes:.0f} MB")
-
-
-def _seconds(problem, solver):
-    start = time.perf_counter()
-    jg.solve(problem, solver)
-    return time.perf_counter() - start

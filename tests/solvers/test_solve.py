@@ -125,3 +125,15 @@ def test_exact_refuses_what_it_cannot_finish():
 def test_bad_calls_are_refused(call, message):
     with pytest.raises(jg.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("unlabelled_cost", [np.inf, 0.5])
+def test_many_labels_are_searched_on_shortlists(unlabelled_cost):
+    rng = np.random.default_rng(0)
+    model, truth = rng.random((200, 2)), rng.permutation(200)[:80]
+    data, costs = model[truth] + rng.normal(0, 0.001, (80, 2)) + (0.2, -0.1), 0.001 * rng.random((80, 200))
+    problem = jg.LabelingProblem.from_positions(costs, data, model, unlabelled_cost=unlabelled_cost)
+    solution = jg.solve(problem)
+    shifts = data - model[truth]
+    cost = 0.4 * costs[range(80), truth].mean() + 0.6 * np.linalg.norm(shifts[:, None] - shifts, axis=2).mean()
+    assert np.mean(solution.labels == truth) > 0.95 and 0.99 * cost < solution.cost <= cost * (1 + 1e-9)

@@ -10,9 +10,9 @@ import numpy as np
 from ..errors import InputError
 from ..results import UNLABELLED
 from . import eda, exact, genetic, tree
-from .local_search import local_search
 from .problem import LabelingProblem
 from .search import Search, SolverSettings
+from .shortlists import auto
 from .terms import Terms, build_terms
 
 MAX_COMPLETE_WORK = 5e10  # nodes × candidates of a complete graph: about a minute of `auto`
@@ -26,7 +26,7 @@ class _Solver(NamedTuple):
 
 
 _SOLVERS = {
-    "auto": _Solver(local_search),
+    "auto": _Solver(auto),
     "exact": _Solver(exact.branch_and_bound),
     "tree": _Solver(tree.tree_search, 2000),
     "random-tree": _Solver(tree.random_tree_search, 2000),

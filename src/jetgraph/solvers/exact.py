@@ -6,7 +6,7 @@ from ..errors import InputError
 from ..runtime.kernels import kernel
 from .local_search import local_search
 from .search import Search, SolverSettings
-from .terms import Terms, add_edge_costs, cheapest, evaluate
+from .terms import Terms, cheapest, edge_table, evaluate
 
 MAX_CANDIDATES = 3000  # the table of all pairs of candidates then takes 72 MB
 MAX_WORK = 1e9  # table entries read by each of the two stages: a few seconds in all
@@ -21,10 +21,7 @@ def branch_and_bound(terms: Terms, settings: SolverSettings, rng: np.random.Gene
             f"'exact' takes at most {MAX_CANDIDATES:,} allowed (node, label) pairs and this problem has "
             f"{candidates:,}; use 'auto'."
         )
-    owners = np.repeat(np.arange(nodes), np.diff(starts))
-    table = np.zeros((candidates, candidates))
-    for candidate, node in enumerate(owners.tolist()):
-        add_edge_costs(terms, node, candidate, 1.0, table[candidate])
+    table = edge_table(terms)
     joined = np.logical_or.reduceat(np.logical_or.reduceat(table != 0, starts[:-1]), starts[:-1], axis=1)
     pairs = np.ascontiguousarray(np.argwhere(np.triu(joined, 1)))
 

@@ -8,15 +8,16 @@ import numpy as np
 
 from ..runtime.kernels import kernel
 from .search import Search, SolverSettings
-from .terms import Terms, add_edge_costs, cheapest, cheapest_choice, evaluate
+from .terms import Terms, add_edge_costs, cheapest, cheapest_choice, edge_table, evaluate, subset
 
 COMPLETE_ROUNDS = 40  # in a complete graph every round can move all nodes
 SMALL_WORK = 150_000  # nodes × candidates × rounds: small graphs get more rounds, up to SMALL_ROUNDS, for this much
 SMALL_ROUNDS = 400
 ROUNDS_PER_CANDIDATE = 3  # with listed edges a round is local
 MAX_WORK = 4e9  # edge costs computed; a second or two, after which no round starts
-LINK_WORK = 10  # a listed edge's cost takes about this many times as long as one in a vectorised loop
+LINK_WORK = 200, 4  # a change along a listed edge takes as long as so many of those, and so many for each label
 SAMPLE = 200  # a larger complete graph starts from the solution for this many of its nodes
+TABLED = 1000  # up to this many candidates, a complete graph's edge costs are computed once
 WEAKEST_PULL = 1 / 16  # pulls range from this, which moves a few undecided nodes, to 1, a fresh start
 
 
@@ -31,11 +32,20 @@ def local_search(terms: Terms, settings: SolverSettings, rng: np.random.Generato
     else:
         rounds = COMPLETE_ROUNDS
         field, evaluations = _field_from_sample(terms, settings, rng)
-    choice = cheapest_choice(terms, field)
-    gains = np.zeros(1 + int(rounds * settings.effort) * (candidates > nodes))
-    done, tried = _search(terms, choice, gains, MAX_WORK * settings.effort, rng)
+    found = improve(
+        terms, cheapest_choice(terms, field), int(rounds * settings.effort), MAX_WORK * settings.effort, rng
+    )
+    return found._replace(evaluations=evaluations + found.evaluations)
+
+
+def improve(terms: Terms, choice: np.ndarray, rounds: int, max_work: float, rng: np.random.Generator) -> Search:
+    """A descent from this choice, and then so many restarts."""
+    candidates = len(terms.labels)
+    gains = np.zeros(1 + rounds * (candidates > len(choice)))
+    table = edge_table(terms) if terms.pair_weight and candidates <= TABLED and len(gains) > 1 else np.empty((0, 0))
+    done, tried = _search(terms, table, choice, gains, max_work, rng)
     history = evaluate(terms, choice[None])[0] + (gains[done - 1] - gains[:done])
-    return Search(choice, evaluations + tried, history)
+    return Search(choice, tried, history)
 
 
 def _field_from_sample(terms: Terms, settings: SolverSettings, rng: np.random.Generator) -> tuple[np.ndarray, int]:
@@ -43,13 +53,7 @@ def _field_from_sample(terms: Terms, settings: SolverSettings, rng: np.random.Ge
     nodes = len(terms.starts) - 1
     sample = np.sort(rng.choice(nodes, SAMPLE, replace=False))
     kept = np.concatenate([np.arange(terms.starts[node], terms.starts[node + 1]) for node in sample])
-    small = terms._replace(
-        starts=np.append(0, np.cumsum(np.diff(terms.starts)[sample])),
-        labels=terms.labels[kept],
-        node_costs=terms.node_costs[kept],
-        shifts=np.ascontiguousarray(terms.shifts[:, kept]),
-        pair_weight=terms.pair_weight * nodes / SAMPLE,
-    )
+    small = subset(terms, kept)._replace(pair_weight=terms.pair_weight * nodes / SAMPLE)
     found = local_search(small, settings, rng)
     field = terms.node_costs.copy()
     for node, candidate in zip(sample, kept[found.choice], strict=True):
@@ -59,7 +63,7 @@ def _field_from_sample(terms: Terms, settings: SolverSettings, rng: np.random.Ge
 
 @kernel
 def _search(
-    terms: Terms, best: np.ndarray, gains: np.ndarray, max_work: float, rng: np.random.Generator
+    terms: Terms, table: np.ndarray, best: np.ndarray, gains: np.ndarray, max_work: float, rng: np.random.Generator
 ) -> tuple[int, int]:
     """Improve `best` in place, noting the total gain after each round. Returns the rounds done and labels tried."""
     nodes, starts = len(best), terms.starts
@@ -72,7 +76,7 @@ def _search(
     choice, wanted, best_field, pull = best.copy(), best.copy(), field.copy(), np.zeros(len(field))
     moved, nearby, touched = np.arange(nodes), np.arange(nodes), np.arange(nodes)
     marks, is_touched = np.zeros(nodes, np.bool_), np.zeros(nodes, np.bool_)
-    work, tried, total_gain = 0.0, 0, 0.0
+    work, tried, total_gain, link_work = 0.0, 0, 0.0, LINK_WORK[0] + LINK_WORK[1] * len(field) / nodes
     for round_ in range(len(gains)):
         count = _spread(terms, field, pull, wanted, moved, marks, rng) if round_ else nodes
         for k in range(count):
@@ -89,20 +93,24 @@ def _search(
                 tried += starts[node + 1] - starts[node]
                 if (forced and round_ > 0) or field[old] - field[new] > tolerance + 1e-13 * abs(field[old]):
                     gain += field[old] - field[new]
-                    add_edge_costs(terms, node, old, -1.0, field)
-                    add_edge_costs(terms, node, new, 1.0, field)
+                    if len(table):
+                        for other in range(len(field)):
+                            field[other] += table[new, other] - table[old, other]
+                    else:
+                        add_edge_costs(terms, node, old, -1.0, field)
+                        add_edge_costs(terms, node, new, 1.0, field)
                     choice[node], moved[moves] = new, node
                     moves += 1
                     links = terms.link_starts[node + 1] - terms.link_starts[node]
-                    work += 2 * len(field) * (1.0 if terms.pair_weight else LINK_WORK * links / nodes)
+                    work += links * link_work if links else 2 * len(field) * (terms.pair_weight > 0)
             count, forced = _around(terms, moved, moves, nearby, marks), False
         keep = round_ == 0 or gain > tolerance
         for k in range(touched_count):
             node = touched[k]
             is_touched[node] = False
             best[node] = choice[node] = wanted[node] = choice[node] if keep else best[node]
-            for candidate in range(starts[node], starts[node + 1]):
-                best_field[candidate] = field[candidate] = field[candidate] if keep else best_field[candidate]
+            for at in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+                best_field[at] = field[at] = field[at] if keep else best_field[at]
         total_gain += gain if keep else 0.0
         gains[round_] = total_gain
         if work > max_work:
@@ -147,7 +155,7 @@ def _spread(
 
     A follower judges its labels as if a random share of all its edges led to the node that it follows.
     """
-    nodes, starts = len(wanted), terms.starts
+    nodes, starts, node_costs = len(wanted), terms.starts, terms.node_costs
     seed = int(rng.random() * nodes)
     while starts[seed + 1] - starts[seed] == 1:
         seed = int(rng.random() * nodes)
@@ -167,12 +175,12 @@ def _spread(
             node = k if terms.pair_weight else terms.links[first + k, 0]
             degree = nodes - 1 if terms.pair_weight else terms.link_starts[node + 1] - terms.link_starts[node]
             least, favourite = np.inf, wanted[node]
-            for candidate in range(starts[node], starts[node + 1]):
-                pulled = terms.node_costs[candidate] + degree * pull[candidate]
+            for candidate in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+                pulled = node_costs[candidate] + degree * pull[candidate]
                 value = field[candidate] + strength * (pulled - field[candidate])
                 pull[candidate] = 0.0
                 if value < least:
-                    least, favourite = value, candidate
+                    least, favourite = value, np.int64(candidate)
             if not marks[node] and favourite != wanted[node]:
                 wanted[node], marks[node], moved[count] = favourite, True, node
                 count += 1

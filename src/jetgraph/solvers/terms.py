@@ -175,34 +175,67 @@ def link_cost(terms: Terms, link: int, own: int, other: int) -> float:
     if terms.links[link, 2]:
         a, b = b, a
     if not len(terms.tables):
-        cost = distance(terms.shifts, np.uint64(own), np.uint64(other))
-    else:
-        cost = terms.tables[terms.links[link, 1], a, b] if min(a, b) >= 0 else 0.0
-    return terms.penalty if cost == np.inf else terms.link_weights[link] * cost
+        return terms.link_weights[link] * distance(terms.shifts, np.uint64(own), np.uint64(other))
+    cost = terms.tables[terms.links[link, 1], a, b] if min(a, b) >= 0 else 0.0
+    return _weighted(cost, terms.link_weights[link], terms.penalty)
+
+
+@kernel
+def _weighted(cost: float, weight: float, penalty: float) -> float:
+    return penalty if cost == np.inf else weight * cost
 
 
 @kernel
 def add_edge_costs(terms: Terms, node: int, candidate: int, factor: float, field: np.ndarray) -> None:
     """Add to every other node's candidates `factor` times the cost of their edges to this candidate."""
+    starts, labels, shifts, tables, own = terms.starts, terms.labels, terms.shifts, terms.tables, np.uint64(candidate)
     if terms.pair_weight:
-        shifts, weight, own = terms.shifts, factor * terms.pair_weight, np.uint64(candidate)
+        weight = factor * terms.pair_weight
         for other in range(len(field)):
             field[other] += weight * distance(shifts, own, np.uint64(other))
-        for other in range(terms.starts[node], terms.starts[node + 1]):
+        for other in range(starts[node], starts[node + 1]):
             field[other] -= weight * distance(shifts, own, np.uint64(other))
-    for link in range(terms.link_starts[node], terms.link_starts[node + 1]):
-        neighbour = terms.links[link, 0]
-        for other in range(terms.starts[neighbour], terms.starts[neighbour + 1]):
-            field[other] += factor * link_cost(terms, link, candidate, other)
+    # This is `link_cost` with its branches outside the loops, which then vectorise.
+    label, penalty = labels[candidate], terms.penalty
+    for link in range(terms.link_starts[node], terms.link_starts[node + 1] if label >= 0 else 0):
+        neighbour, table, weight = terms.links[link, 0], terms.links[link, 1], terms.link_weights[link]
+        first, end = np.uint64(starts[neighbour]), np.uint64(starts[neighbour + 1])
+        end -= np.uint64(labels[end - np.uint64(1)] < 0)
+        if not len(tables):
+            for at in range(first, end):
+                field[at] += factor * weight * distance(shifts, own, at)
+        elif terms.links[link, 2]:
+            for at in range(first, end):
+                field[at] += factor * _weighted(tables[table, np.uint64(labels[at]), label], weight, penalty)
+        else:
+            for at in range(first, end):
+                field[at] += factor * _weighted(tables[table, label, np.uint64(labels[at])], weight, penalty)
+
+
+@kernel
+def edge_table(terms: Terms) -> np.ndarray:
+    """candidates × candidates: the cost of the edges between each two."""
+    table = np.zeros((len(terms.labels), len(terms.labels)))
+    for node in range(len(terms.starts) - 1):
+        for candidate in range(terms.starts[node], terms.starts[node + 1]):
+            add_edge_costs(terms, node, candidate, 1.0, table[candidate])
+    return table
+
+
+def subset(terms: Terms, kept: np.ndarray) -> Terms:
+    """Of a complete graph: only these candidates, in rising order, and the nodes that they belong to."""
+    starts = np.unique(np.searchsorted(kept, terms.starts))
+    shifts = np.ascontiguousarray(terms.shifts[:, kept])
+    return terms._replace(starts=starts, labels=terms.labels[kept], node_costs=terms.node_costs[kept], shifts=shifts)
 
 
 @kernel
 def cheapest(starts: np.ndarray, field: np.ndarray, node: int) -> int:
     """The node's candidate with the least value in `field`."""
-    best = starts[node]
-    for candidate in range(best + 1, starts[node + 1]):
-        if field[candidate] < field[best]:
-            best = candidate
+    best, least = starts[node], field[starts[node]]
+    for candidate in range(np.uint64(best + 1), np.uint64(starts[node + 1])):
+        if field[candidate] < least:
+            best, least = np.int64(candidate), field[candidate]
     return best
 
 
