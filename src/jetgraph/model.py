@@ -117,12 +117,14 @@ class Model:
         -------
         Model
         """
-        from .adaptation import adapted_graph
+        from .adaptation import adapted_graph, sample_of
 
         model, graph = copy.copy(self), self._unadapted or self._graph(True, "adapt")
-        search = *_ranges(scale, angle), bool(mirror)
-        model._graphs = {**self._graphs, True: adapted_graph(graph, pictures, search, progress)}
+        sample, search = sample_of(pictures), (*_ranges(scale, angle), bool(mirror))
+        model._graphs = {**self._graphs, True: adapted_graph(graph, sample, search, progress)}
         model._unadapted = graph
+        if any(example.parts is not None for example in self.examples):
+            model.parts_model = self.parts_model.adapted(sample, lambda pixels: model.match(pixels, *search))
         return model
 
     def match(

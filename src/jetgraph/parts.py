@@ -1,25 +1,29 @@
 """From a match to the picture's parts, by either method."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property, partial
 from numbers import Real
 
 import numpy as np
 
 from .engine.decision import probability
+from .engine.scene import Scene
 from .errors import InputError
 from .example import Example
 from .papers.region_matching import RegionGraph, RegionProblem, model_graph, region_problem
 from .papers.wavelet_network import WaveletNetwork, fit_network, reposition
-from .pictures import Picture, describe, load_grey, load_pixels
+from .pictures import Picture, describe, load_grey, load_matchable, load_pixels
 from .pretrained.labelling import PatchClassifier
 from .pretrained.network import Network
 from .pyramid import Pyramid
-from .regions.adaptive import AdaptiveLabeller
+from .regions.adaptive import AdaptiveLabeller, Lesson, Warps
 from .regions.atlas import Atlas
+from .regions.local_fit import LocalFit
 from .regions.numbering import shared_numbering
 from .results import RELIABLE, Labeling, Match
+from .runtime.parallel import imap
 from .solvers import SolverSettings, solve
 from .solvers.catalogue import check_solver
 from .warp import Warp
@@ -28,7 +32,12 @@ METHODS = ("elastic", "regions")
 ROUGH_SOURCES = ("elastic", "wavelet-network")
 
 # In the default, one descent settles all but a few regions, so `auto` needs few of its rounds.
-QUICK = SolverSettings(effort=0.2)
+QUICK = SolverSettings(effort=0.03)
+
+# Each example that takes part in labelling a picture costs time, and more than these add little.
+MOST_EXAMPLES = 5
+# The folder's labels teach its colours, which improve the labels, and so once more.
+ROUNDS = 2
 
 
 def check_options(
@@ -56,6 +65,26 @@ class PartsModel:
         self.numbering = shared_numbering(labelled)
         self._atlases = list(map(Atlas, labelled, self.numbering.renumberings))
         self._classifier = network and PatchClassifier(network, self._atlases, self.numbering.parts)
+        self._local_fits = list(map(LocalFit, self._atlases))
+
+    def adapted(self, sample: Sequence[Picture], match: Callable[[np.ndarray], Match]) -> "PartsModel":
+        """A copy that has learnt the parts' colours from its own labels of unmarked pictures, given their matches."""
+
+        def placed(picture: Picture) -> tuple[Picture, Warps] | None:
+            try:
+                pixels = load_matchable(picture)
+            except InputError:  # its own labelling will say why
+                return None
+            return picture, self._chosen_warps(pixels, match(pixels))
+
+        def lesson(one: tuple[Picture, Warps]) -> Lesson:
+            return other._labeller.lesson(load_pixels(one[0]), one[1], partial(solve, settings=QUICK))
+
+        other, pictures = copy(self), list(filter(None, imap(placed, sample)))
+        other._labeller = self._labeller.taught([])
+        for _ in range(ROUNDS):
+            other._labeller = other._labeller.taught(imap(lesson, pictures))
+        return other
 
     def label(
         self,
@@ -79,9 +108,11 @@ class PartsModel:
         else:
             earlier = (previous.parts, lambda at: previous.match.warp(match.warp.inverse(at))) if previous else None
             run = partial(solve, solver=solver, rng=rng, settings=QUICK if solver == "auto" else None)
-            warps = self._warps(pixels, match, rough)
+            warps = self._chosen_warps(pixels, match, rough)
             of_match = {name: x for name, x in match.measurements.items() if name in ("score", "patches")}
-            revise = self._classifier and partial(self._classifier.revised, warps[0], of_match.get("score", 0))
+            revise = self._classifier and partial(
+                self._classifier.revised, next(iter(warps.values())), of_match.get("score", 0)
+            )
             parts, regions, measurements = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost, revise)
             measurements |= of_match
             question = "patch_labels" if "patches" in match.measurements else "labels"
@@ -125,3 +156,14 @@ class PartsModel:
         return [
             reposition(network, grey, warp.matrix).warp for network, warp in zip(self._networks, warps, strict=True)
         ]
+
+    def _chosen_warps(self, pixels: np.ndarray, match: Match, rough: str = "elastic") -> Warps:
+        """Of the examples that are most like the picture. Small parts are fitted again, by themselves."""
+        warps = dict(enumerate(self._warps(pixels, match, rough)))
+        if len(warps) > MOST_EXAMPLES:
+            ranked = sorted(warps, key=lambda index: -self._atlases[index].likeness(pixels, warps[index]))
+            warps = {index: warps[index] for index in sorted(ranked[:MOST_EXAMPLES])}
+        if small := [index for index in warps if rough == "elastic" and self._local_fits[index].is_needed]:
+            scene = Scene.of(pixels)
+            warps |= {index: self._local_fits[index].refined(scene, warps[index]) for index in small}
+        return warps

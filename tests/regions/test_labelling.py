@@ -8,10 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
+from skimage import data as samples
 
 import jetgraph as jg
 from benchmarks.part_sets import labelled_pictures, mean_iou
 from jetgraph.parts import METHODS, PartsModel
+from jetgraph.regions.appearance import Mixtures
 from jetgraph.regions.numbering import shared_numbering
 from jetgraph.regions.region_graph import match_regions
 from jetgraph.regions.watershed import grid_edges
@@ -216,3 +218,44 @@ def test_real_parts(data, name, least):
     tests = [test for test in examples if all(test not in model.examples for model in models)]
     scores = [mean_iou(models[k % 3].label(test.picture).parts, test.parts) for k, test in enumerate(tests)]
     assert np.mean(scores) > least
+
+
+def test_a_colour_that_the_example_lacks_joins_the_object_by_the_picture_alone():
+    pixels, truth = cell(seed=1)
+    pixels[(truth == 1) & (np.arange(140) < 45)] = (240, 240, 240)  # nearer to the ground's colour than the body's
+    parts = parts_model().label(pixels, placed([[0.85, 0, 12], [0, 0.85, 10], [0, 0, 1]])).parts
+    assert least_iou(parts > 0, truth > 0) > 0.95
+
+
+def test_the_folder_teaches_the_colours_of_parts():
+    paints = np.array([PAINTS[0], (120, 90, 130), *PAINTS[2:]])
+    folder = [cell((-8, 0, 18 + seed), paints=paints, seed=seed)[0] for seed in range(6)]
+    pixels, truth = cell((-8, 0, 5), paints=paints, seed=9)
+    adapted = parts_model().adapted([*folder, "missing.png"], lambda pixels: placed())
+    before, after = (least_iou(model.label(pixels, placed()).parts, truth) for model in (parts_model(), adapted))
+    assert before < 0.5 and after > 0.85
+    again = adapted.adapted(folder[::-1], lambda pixels: placed())
+    assert np.array_equal(again.label(pixels, placed()).parts, adapted.label(pixels, placed()).parts)
+
+
+def test_of_many_examples_those_most_like_the_picture_label_it():
+    pixels, truth = cell((10, -10, 14), seed=1)
+    near = cell((10, -10, 14))
+    others = jg.Example(example().picture, parts=np.choose(example().parts, [0, 2, 1, 3]))
+    examples = [*[others] * 9, *[jg.Example(near[0], parts=near[1])] * 3]
+    assert least_iou(PartsModel(examples).label(pixels, placed(examples=12)).parts, truth) > 0.9
+
+
+def test_small_parts_are_fitted_by_themselves():
+    pixels, parts = samples.astronaut()[:256, 96:352], np.zeros((256, 256), int)
+    parts[84:100, 88:128], parts[100:116, 88:128] = 1, 2
+    model = PartsModel([jg.Example(pixels, parts=parts, box=(60, 30, 140, 170))])
+    assert least_iou(model.label(pixels, placed([[1, 0, 3], [0, 1, -4], [0, 0, 1]])).parts, parts) > 0.9
+
+
+def test_the_posterior_is_the_prior_times_the_likelihood():
+    rng = np.random.default_rng(0)
+    values, costs = rng.normal(0, 0.2, (4, 101)).astype(np.float32), 60 * rng.random((3, 101)) ** 4
+    mixtures = Mixtures.of_pieces(values, np.arange(101) % 3)
+    plain = np.exp(-costs) * (mixtures.likelihoods(values) + 0.01)
+    assert mixtures.posterior(values, costs, 0.01) == pytest.approx(plain / plain.sum(axis=0), abs=3e-3)

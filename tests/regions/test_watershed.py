@@ -3,31 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from jetgraph.regions.watershed import compact_basins, contrasts, grid_edges, largest_basins, region_means
+from jetgraph.regions.superpixels import superpixels
+from jetgraph.regions.watershed import contrasts, grid_edges, largest_basins, region_means
 
 shapes, seeds = st.tuples(st.integers(2, 13), st.integers(2, 13)), st.integers(0, 10**6)
 
 
 def distinct_heights(shape, seed):
     return np.random.default_rng(seed).permutation(len(grid_edges(shape)[0])).astype(np.float32)
-
-
-def plain_watershed(heights, shape, seeds):
-    """Prim's way: the lowest edge that leaves the flooded area is always crossed next."""
-    first, second = grid_edges(shape)
-    basins = np.where(seeds.ravel(), np.arange(seeds.size), -1)
-    while (basins < 0).any():
-        edge = np.where((basins[first] < 0) != (basins[second] < 0), heights, np.inf).argmin()
-        basins[first[edge]] = basins[second[edge]] = max(basins[first[edge]], basins[second[edge]])
-    return basins
-
-
-@given(shapes, seeds)
-def test_compact_basins_are_the_watershed_of_their_seeds(shape, seed):
-    heights, marked = distinct_heights(shape, seed), np.zeros(shape, bool)
-    marked[1::3, 1::3] = True
-    ours, plain = compact_basins(heights, shape, 3, wall=0).ravel(), plain_watershed(heights, shape, marked)
-    assert np.array_equal(ours[:, None] == ours, plain[:, None] == plain)
 
 
 @given(shapes, seeds, st.integers(1, 20))
@@ -45,6 +28,9 @@ def test_the_largest_basins_are_the_planted_patches_and_stay_inside():
     assert np.allclose(region_means(regions, noisy[None])[:, 0], range(5), atol=0.01)
 
 
-def test_walls_keep_flat_areas_in_squares():
-    regions = compact_basins(np.zeros(len(grid_edges((8, 12))[0]), np.float32), (8, 12), 4, wall=1)
-    assert np.array_equal(regions, np.arange(6).reshape(2, 3).repeat(4, 0).repeat(4, 1))
+def test_superpixels_are_small_and_keep_to_borders():
+    y, x = np.indices((30, 41))
+    disc = np.hypot(x - 19, y - 14) < 9.5
+    regions = superpixels(np.array([disc] * 3, np.float32), 4, contrast=0.01)
+    assert set(region_means(regions, disc[None]).ravel()) == {0, 1}
+    assert regions.max() == 69 and np.bincount(regions.ravel()).max() <= 64

@@ -1,7 +1,8 @@
 """The default: the examples' posteriors for each cell, regions matched by a solver, then borders to the pixel."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +12,12 @@ from ..warp import Warp, similarity_matrix, transform_points
 from .appearance import FLAT, features, smoothed, softmax
 from .atlas import Atlas, window_for
 from .borders import pixel_parts
+from .folder_colours import FolderColours, part_densities
 from .posterior import CellClassifier, Posterior
 from .region_graph import Solve, match_regions
-from .watershed import compact_basins, contrasts, region_means
+from .superpixels import superpixels
+from .surroundings import object_odds
+from .watershed import contrasts, region_means
 from .window import PointMap, Window
 
 # Regions are about this many cells across: an eye holds several. With very many cells they grow, to stay this few.
@@ -29,8 +33,14 @@ OVERGROWTH, RETRIES = 1.6, 2
 # A piece can explain a region's look only if it has at least this share of the region's posterior.
 PLAUSIBLE = 0.003
 
-# Other evidence: from a window, its crop and the (parts, rows, columns) costs to better costs.
 Revise = Callable[[Window, np.ndarray, np.ndarray], np.ndarray]
+"""Other evidence: from a window, its crop and the (parts, rows, columns) costs to better costs."""
+Warps = dict[int, Warp]
+"""From the atlases that take part, by their index."""
+Earlier = tuple[np.ndarray, PointMap] | None
+"""The previous frame's parts, and the map from this frame to it."""
+Lesson = tuple[bool, np.ndarray]
+"""Whether a picture was compared in grey, and its `part_densities`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +50,7 @@ class _Cells:
     window: Window
     crop: np.ndarray
     colours: np.ndarray
+    is_grey: bool
     seen: np.ndarray
     regions: np.ndarray
     posteriors: list[Posterior]
@@ -55,28 +66,33 @@ class AdaptiveLabeller:
     def __init__(self, atlases: Sequence[Atlas], parts: Sequence[int]) -> None:
         self._atlases, self._parts = atlases, np.array(parts)
         self._has_grey_example = any(_is_grey(atlas.colours) for atlas in atlases)
-        self._classifiers: dict[bool, list[CellClassifier]] = {}
+        self._classifiers: dict[tuple[int, bool], CellClassifier] = {}
+        self._folder: dict[bool, FolderColours] = {}
+
+    def lesson(self, pixels: np.ndarray, warps: Warps, solve: Solve) -> Lesson:
+        cells = self._settled(pixels, warps, None, solve, None)
+        distances = np.mean([one.distances for one in cells.posteriors], axis=0)
+        return cells.is_grey, part_densities(cells.seen[:3], cells.labels, distances, len(self._parts))
+
+    def taught(self, lessons: Iterable[Lesson]) -> "AdaptiveLabeller":
+        """A copy that knows the parts' colours in these pictures."""
+        other, sums = copy(self), dict[bool, np.ndarray]()
+        for is_grey, densities in lessons:
+            sums[is_grey] = sums.get(is_grey, 0) + densities.astype(float)
+        other._folder = {is_grey: FolderColours(densities) for is_grey, densities in sums.items()}
+        return other
 
     def label(
         self,
         pixels: np.ndarray,
-        warps: Sequence[Warp],
-        earlier: tuple[np.ndarray, PointMap] | None,
+        warps: Warps,
+        earlier: Earlier,
         solve: Solve,
         unlabelled_cost: float,
         revise: Revise | None = None,
     ) -> tuple[np.ndarray, np.ndarray, dict[str, float]]:
-        """H×W parts and regions, and measurements of them.
-
-        `earlier` holds the previous frame's parts, and the map from this frame to it.
-        """
-        cells = self._attempt(pixels, warps, earlier, solve, revise)
-        for _ in range(RETRIES):
-            if not 0 < OVERGROWTH * np.count_nonzero(cells.expected) < np.count_nonzero(cells.labels):
-                break
-            warps = [replace(warp, matrix=_enlargement(cells) @ warp.matrix) for warp in warps]
-            cells = self._attempt(pixels, warps, earlier, solve, revise)
-
+        """H×W parts and regions, and measurements of them."""
+        cells = self._settled(pixels, warps, earlier, solve, revise)
         chosen = cells.labels == np.arange(len(self._parts))[:, None, None]
         shares, numbers = softmax(smoothed(np.float32(REGION_BONUS) * chosen - cells.costs, 1)), self._parts
         if unlabelled_cost < math.inf:  # the background may look like anything
@@ -85,40 +101,52 @@ class AdaptiveLabeller:
         parts = pixel_parts(cells.window, cells.crop, cells.colours, shares, numbers, pixels.shape)
         return parts, cells.window.spread(cells.regions, pixels.shape, -1), _measurements(cells, chosen)
 
-    def _attempt(
-        self,
-        pixels: np.ndarray,
-        warps: Sequence[Warp],
-        earlier: tuple[np.ndarray, PointMap] | None,
-        solve: Solve,
-        revise: Revise | None,
+    def _settled(
+        self, pixels: np.ndarray, warps: Warps, earlier: Earlier, solve: Solve, revise: Revise | None
     ) -> _Cells:
-        window = window_for(self._atlases, warps, pixels.shape)
+        cells = self._attempt(pixels, warps, earlier, solve, revise)
+        for _ in range(RETRIES):
+            if not 0 < OVERGROWTH * np.count_nonzero(cells.expected) < np.count_nonzero(cells.labels):
+                break
+            enlargement = _enlargement(cells)
+            warps = {index: replace(warp, matrix=enlargement @ warp.matrix) for index, warp in warps.items()}
+            cells = self._attempt(pixels, warps, earlier, solve, revise)
+        return cells
+
+    def _attempt(
+        self, pixels: np.ndarray, warps: Warps, earlier: Earlier, solve: Solve, revise: Revise | None
+    ) -> _Cells:
+        window = window_for([self._atlases[index] for index in warps], list(warps.values()), pixels.shape)
         crop = window.crop(pixels)
         colours = window.reduce(crop)
         is_grey = self._has_grey_example or _is_grey(colours)
-        if is_grey not in self._classifiers:
-            self._classifiers[is_grey] = [CellClassifier(atlas, is_grey) for atlas in self._atlases]
         seen = features(colours, is_grey)
 
         posteriors, shares = [], np.full((len(self._parts), *window.shape), 1e-12, np.float32)
-        for classifier, warp in zip(self._classifiers[is_grey], warps, strict=True):
+        for index, warp in warps.items():
+            if not (classifier := self._classifiers.get((index, is_grey))):
+                classifier = self._classifiers[index, is_grey] = CellClassifier(self._atlases[index], is_grey)
             posteriors.append(classifier.posterior(seen, classifier.atlas.places(window, warp)))
             for part, share in zip(
                 np.searchsorted(self._parts, classifier.atlas.parts), posteriors[-1].shares, strict=True
             ):
                 shares[part] += share
-        costs = revise(window, crop, -np.log(shares)) if revise else -np.log(shares)
+        costs, distances = -np.log(shares), np.array([one.distances for one in posteriors])
+        odds = np.log(shares[1:].sum(axis=0)) + costs[0]
+        visibility = np.mean([one.visibility for one in posteriors], axis=0)
+        costs[0] += visibility * (object_odds(odds, seen[:3], distances.mean(axis=0)) - odds)
+        if folder := self._folder.get(is_grey):
+            costs += visibility * folder.costs(seen[:3])
+        costs = revise(window, crop, costs) if revise else costs
         if earlier is not None:
             costs -= np.float32(PREVIOUS_BONUS) * (window.carry(*earlier) == self._parts[:, None, None])
 
         heights = contrasts(seen[:3])
         side = max(REGION_SIDE, math.ceil(math.sqrt(math.prod(window.shape) / MOST_REGIONS)))
-        regions = compact_basins(heights, window.shape, side, float(heights.mean()))
+        regions = superpixels(seen[:3], side, float(heights.mean()))
         labels = match_regions(regions, costs, heights, solve)[regions]
-        votes = np.sum([one.inside for one in posteriors], axis=0)
-        _drop_strays(labels, costs, votes > 0, votes < len(posteriors))
-        return _Cells(window, crop, colours, seen, regions, posteriors, costs, labels, votes > 0)
+        _drop_strays(labels, costs, expected := distances.min(axis=0) < 0, distances.max(axis=0) >= 0)
+        return _Cells(window, crop, colours, is_grey, seen, regions, posteriors, costs, labels, expected)
 
 
 def _drop_strays(labels: np.ndarray, costs: np.ndarray, object_: np.ndarray, background: np.ndarray) -> None:

@@ -1,8 +1,12 @@
 """What each piece looks like: a few Gaussians over colour and texture, carried over to the new picture."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+
+from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, broadcast, load, load_first, maximum, minimum, splat, store, store_first
 
 # Added before the logarithm, so that noise in the dark does not pass for colour.
 BLACK_LEVEL = 0.15
@@ -19,7 +23,7 @@ FITTED_CELLS = 1500  # of each piece
 ROUNDS = 4  # of expectation and maximisation; more change nothing
 
 # How far a shade follows the new picture by itself, beyond the change that all shades share.
-FREEDOM = 0.5
+FREEDOM = 0.75
 GAIN_LIMITS = (1 / 3, 3)
 
 # A cell of the object that is less likely than this under every shade, about seven spreads away, shows something
@@ -89,6 +93,15 @@ class Mixtures:
         logs -= logs.max(axis=0)
         return _exp(logs).reshape(-1, SHADES, values.shape[1]).sum(axis=1)
 
+    def posterior(self, values: np.ndarray, prior_costs: np.ndarray, floor: float) -> np.ndarray:
+        """(pieces, cells): exp(−`prior_costs`) times the `likelihoods` plus a floor, as shares of each cell."""
+        if prior_costs.shape != (len(self.means) // SHADES, values.shape[1]) or len(values) != self.means.shape[1]:
+            raise ValueError(f"Costs of shape {prior_costs.shape} do not fit these pieces and cells.")
+        out = np.empty(prior_costs.shape, np.float32)
+        arrays = (np.ascontiguousarray(one, np.float32) for one in (self._coefficients(), values, prior_costs))
+        _posterior(*arrays, floor, out)
+        return out
+
     def misfits(self, values: np.ndarray) -> np.ndarray:
         """(pieces, cells): the distance to each piece's nearest shade."""
         distances = np.linalg.norm(values - self.means[..., None], axis=1)
@@ -129,10 +142,14 @@ class Mixtures:
         return Mixtures(self.weights, (self.means - before) * gain + after, self.covariances * np.outer(gain, gain))
 
     def _log_densities(self, terms: np.ndarray) -> np.ndarray:
+        return self._coefficients().astype(terms.dtype) @ terms
+
+    def _coefficients(self) -> np.ndarray:
+        """Of the `monomials` in each shade's log density."""
         precisions = np.linalg.inv(self.covariances + SPREAD**2 * np.eye(self.means.shape[1]))
         linear = (precisions * self.means[:, None]).sum(axis=2)
         constant = np.log(self.weights) + (np.linalg.slogdet(precisions)[1] - (linear * self.means).sum(axis=1)) / 2
-        return np.column_stack([constant, linear, precisions.reshape(len(linear), -1) / -2]).astype(terms.dtype) @ terms
+        return np.column_stack([constant, linear, precisions.reshape(len(linear), -1) / -2])
 
 
 def softmax(logs: np.ndarray) -> np.ndarray:
@@ -144,3 +161,42 @@ def softmax(logs: np.ndarray) -> np.ndarray:
 
 def _exp(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.maximum(logs, -40, out=logs), out=logs)  # denormal numbers are a hundred times slower
+
+
+@kernel
+def _posterior(coefficients: np.ndarray, values: np.ndarray, costs: np.ndarray, floor: float, out: np.ndarray) -> None:
+    (shades, count), (channels, cells), pieces = coefficients.shape, values.shape, len(costs)
+    terms, logs = np.ones(count * LANES, np.float32), np.empty(shades * LANES, np.float32)
+    for n in range(0, cells, LANES):
+        for a in range(channels):
+            value = load_first(values, a * cells + n, cells - n)
+            store(terms, (1 + a) * LANES, value)
+            for b in range(channels):
+                store(terms, (1 + (1 + a) * channels + b) * LANES, value * load_first(values, b * cells + n, cells - n))
+        likeliest, cheapest, total = splat(-np.inf), splat(np.inf), splat(0)
+        for shade in range(shades):
+            log = splat(0)
+            for term in range(count):
+                log += broadcast(coefficients, shade * count + term) * load(terms, term * LANES)
+            store(logs, shade * LANES, log)
+            likeliest = maximum(likeliest, log)
+        for piece in range(pieces):
+            cheapest = minimum(cheapest, load_first(costs, piece * cells + n, cells - n))
+        for piece in range(pieces):
+            share = splat(floor)
+            for shade in range(piece * SHADES, (piece + 1) * SHADES):
+                share += _lanes_exp(load(logs, shade * LANES) - likeliest)
+            share *= _lanes_exp(cheapest - load_first(costs, piece * cells + n, cells - n))
+            store(logs, piece * LANES, share)
+            total += share
+        for piece in range(pieces):
+            store_first(out, piece * cells + n, load(logs, piece * LANES) / total, cells - n)
+
+
+@kernel
+def _lanes_exp(logs: Any) -> Any:
+    """`_exp` as (1 + x / 1024)¹⁰²⁴, which is within 0.0003 of it."""
+    power = splat(1) + maximum(logs, splat(-40)) * splat(1 / 1024)
+    for _ in range(10):
+        power *= power
+    return power

@@ -18,13 +18,16 @@ THINNEST = 2.5
 MOST_ENTRIES = 4e6
 
 # Around the parts' extent, in shares of its size: another specimen's outline may lie this far outside the warped one.
-MARGIN = 0.3
+MARGIN = 0.7
 
 # However a warp has stretched the object, a window has at most this many times its example's cells.
 MOST_GROWTH = 4
 
 # A part's smaller islands count as one piece with its largest, which bounds the work.
 MOST_PIECES, SMALLEST_PIECE = 4, 0.01
+
+# Points each way at which an example is quickly compared with a picture.
+PROBES = 16
 
 
 class Atlas:
@@ -37,7 +40,9 @@ class Atlas:
         self.box, self.mask = example.locate(pixels)
         marked = example.parts > 0
         extent = np.stack([np.flatnonzero(marked.any(axis=axis))[[0, -1]] for axis in (0, 1)], axis=1)
-        self.size = math.sqrt((extent[1] - extent[0] + 1).prod())
+        self.extent = (*extent[0].tolist(), *(extent[1] - extent[0] + 1).tolist())
+        """The box around the parts."""
+        self.size = math.sqrt(self.extent[2] * self.extent[3])
         """Of the parts' extent, in the example's pixels."""
         self._reach = extent + np.array([[-1], [1]]) * MARGIN * self.size
         step = np.clip(_thinnest(example.parts) / THINNEST, self.size / SIDES[1], self.size / SIDES[0])
@@ -51,11 +56,19 @@ class Atlas:
         unit = np.float32(self.window.step / self.size)
         self.distances = np.array([_signed_distance(self.pieces == piece) for piece in range(len(self.parts))]) * unit
         """(pieces, rows, columns) in shares of `size`; below 0 inside the piece."""
+        self.object_distances = _signed_distance(self.parts[self.distances.argmin(axis=0)] > 0) * unit
+        """Likewise for all parts together."""
+        self._probes = np.stack(np.meshgrid(*np.linspace(extent[0], extent[1], PROBES).T), axis=-1)
+        self._brightness = _standard_brightness(pixels, self._probes)
 
     @property
     def diameter(self) -> float:
         """The paper's d_max, in the example's pixels: the whole object's, also when only some of it has parts."""
         return float(np.linalg.norm(np.diff(box_corners(self.box), axis=0)))
+
+    def likeness(self, pixels: np.ndarray, warp: Warp) -> float:
+        """A quick correlation of the example with the picture."""
+        return float(self._brightness @ _standard_brightness(pixels, warp(self._probes)))
 
     def outline(self, warp: Warp) -> np.ndarray:
         """Points around all that may be a part in the picture."""
@@ -87,6 +100,14 @@ def window_for(atlases: Sequence[Atlas], warps: Sequence[Warp], picture_shape: t
 def sample_maps(maps: np.ndarray, places: np.ndarray) -> np.ndarray:
     """An atlas's (maps, rows, columns) at (..., 2) places. What touches its edge goes on beyond it."""
     return Pyramid(maps).sample_at(np.moveaxis(places, -1, 0), 1)
+
+
+def _standard_brightness(pixels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """At the pixels nearest to the points, with a mean of 0 and a length of 1."""
+    x, y = np.rint(points.reshape(-1, 2)).astype(int).T
+    values = np.atleast_3d(pixels)[y.clip(0, len(pixels) - 1), x.clip(0, pixels.shape[1] - 1), :3].sum(1, float)
+    values -= values.mean()
+    return values / (math.sqrt(values @ values) + 1e-30)
 
 
 def _thinnest(parts: np.ndarray) -> float:

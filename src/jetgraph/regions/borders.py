@@ -1,10 +1,12 @@
 """From cells to pixels: borders follow the picture at its full resolution."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..runtime.kernels import kernel
+from ..runtime.lanes import LANES, load, maximum, splat, total
 from .window import Window
 
 # A cell whose colour is this far from a pixel's (of 255, over all channels) has a quarter of its say.
@@ -39,35 +41,48 @@ def _enlarge(
 ) -> None:
     """Joint bilateral upsampling: between cells that disagree, the 4 × 4 around vote by nearness and like colour."""
     rows, columns = winners.shape
+    ys, xs = _starts(rows, crop.shape[0]), _starts(columns, crop.shape[1])
     step_y, step_x = rows / crop.shape[0], columns / crop.shape[1]
-    starts = np.zeros(columns, np.int64)  # pixels starts[j] … starts[j + 1] − 1 lie between cells j and j + 1
-    for j in range(1, columns):
-        starts[j] = math.ceil((j + 0.5) / step_x - 0.5) if j < columns - 1 else crop.shape[1]
-    for y in range(crop.shape[0]):
-        v = (y + 0.5) * step_y - 0.5
-        i, out = min(max(int(v), 0), rows - 2), parts[top + y, left:]
+    around = np.zeros(
+        (9, LANES), np.float32
+    )  # the 4 × 4 cells' rows, columns, colours, and shares of the corners' parts
+    for i in range(rows - 1):
         for j in range(columns - 1):
             corners = winners[i, j], winners[i, j + 1], winners[i + 1, j], winners[i + 1, j + 1]
-            if corners[0] == corners[1] == corners[2] == corners[3]:
-                for x in range(starts[j], starts[j + 1]):
-                    out[x] = numbers[corners[0]]
-                continue
-            for x in range(starts[j], starts[j + 1]):
-                best = beaten = corners[0]
-                u, red, green, blue = (x + 0.5) * step_x - 0.5, crop[y, x, 0], crop[y, x, 1], crop[y, x, 2]
-                for rival in corners:
-                    if rival in (best, beaten):
-                        continue
-                    lead = 0.0
-                    for row in range(max(i - 1, 0), min(i + 3, rows)):
-                        for column in range(max(j - 1, 0), min(j + 3, columns)):
-                            unlike = (
-                                COLOUR_TOLERANCE**2
-                                + (float(red) - colours[row, column, 0]) ** 2
-                                + (float(green) - colours[row, column, 1]) ** 2
-                                + (float(blue) - colours[row, column, 2]) ** 2
-                            )
-                            near = max(2 - abs(row - v), 0.0) * max(2 - abs(column - u), 0.0) / unlike
-                            lead += near * near * (shares[rival, row, column] - shares[best, row, column])
-                    best, beaten = (rival, best) if lead > 0 else (best, rival)
-                out[x] = numbers[best]
+            is_border = not corners[0] == corners[1] == corners[2] == corners[3]
+            for n in range(LANES if is_border else 0):
+                row, column = min(max(i - 1 + n // 4, 0), rows - 1), min(max(j - 1 + n % 4, 0), columns - 1)
+                around[0, n], around[1, n] = i - 1 + n // 4, j - 1 + n % 4
+                for k in range(3):
+                    around[2 + k, n] = colours[row, column, k]
+                for k in range(4):
+                    around[5 + k, n] = shares[corners[k], row, column]
+            for y in range(ys[i], ys[i + 1]):
+                for x in range(xs[j], xs[j + 1]):
+                    best, most = corners[0], np.float32(0)
+                    if is_border:
+                        near = _tent(load(around, 0) - splat((y + 0.5) * step_y - 0.5))
+                        near *= _tent(load(around, LANES) - splat((x + 0.5) * step_x - 0.5))
+                        unlike = splat(COLOUR_TOLERANCE**2)
+                        for k in range(3):
+                            difference = load(around, (2 + k) * LANES) - splat(crop[y, x, k])
+                            unlike += difference * difference
+                        near = near / unlike
+                        for k in range(4):
+                            votes = total(near * near * load(around, (5 + k) * LANES))
+                            best, most = (corners[k], votes) if votes > most else (best, most)
+                    parts[np.uintp(top + y), np.uintp(left + x)] = numbers[best]
+
+
+@kernel
+def _starts(cells: int, pixels: int) -> np.ndarray:
+    """Pixels starts[j] … starts[j + 1] − 1 lie between cells j and j + 1, or beyond them at the ends."""
+    starts = np.zeros(cells, np.intp)
+    for j in range(1, cells):
+        starts[j] = math.ceil((j + 0.5) * pixels / cells - 0.5) if j < cells - 1 else pixels
+    return starts
+
+
+@kernel
+def _tent(offsets: Any) -> Any:
+    return maximum(splat(2) - maximum(offsets, splat(0) - offsets), splat(0))

@@ -1,26 +1,30 @@
 """What one example says about each cell of a picture: its warped parts as a prior, times their appearance."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from .appearance import Mixtures, features, softmax
+from .appearance import Mixtures, features
 from .atlas import Atlas, sample_maps
 
-# How far a border may stray from where the warp puts it, in shares of the parts' size. The first holds where nothing
-# shows the border or a piece is small, the second between large pieces that look nothing alike.
+# How far a border may stray from where the warp puts it: by a share of the whole object's size where nothing shows the
+# border or a piece is small, and by a further share of the parts' size between large pieces that look nothing alike.
 TIGHT, LOOSE = 0.003, 0.16
 # A piece is large from this share of the object. Small ones, like eyes, keep their shape and are matched well.
 LARGE = 0.17
 # The prior's tails: its cost grows as TAIL · log(1 + z / TAIL) + DRIFT · z at z times the leeway.
 TAIL, DRIFT = 3.0, 0.3
 
-# Looks that are right four times in five leave a border only a fifth of its leeway.
-CLARITY_POWER = 3
+# Looks that are right four times in five leave a border a third of its leeway.
+CLARITY_POWER = 2
 # In the example itself, the prior gives the right piece at least this lead over any other, whatever the looks say.
 LEAD = 1.0
 # In cells: how far around a place those two are judged.
 NEARBY = 3.0
+
+# Over these differences in looks, an outline goes from invisible to visible.
+FAINT_STEPS = 0.02, 0.06
 
 # No look speaks against a piece by more than e⁻⁶: every part has highlights and shadows.
 ODD_LOOK = float(np.exp(-6))
@@ -33,8 +37,10 @@ STRIDE = 4
 class Posterior:
     shares: np.ndarray
     """(pieces, rows, columns), adding up to 1 in each cell."""
-    inside: np.ndarray
-    """Where the warp puts a part."""
+    distances: np.ndarray
+    """From where the warp puts the parts, in shares of their size; below 0 inside them."""
+    visibility: np.ndarray
+    """From 0 to 1: how far the nearest stretch of the outline shows in the example."""
     appearance: Mixtures
     """As adapted to the picture."""
 
@@ -46,19 +52,16 @@ class CellClassifier:
         self.atlas = atlas
         self._features = features(atlas.colours, is_grey)
         self._appearance = Mixtures.of_pieces(_flat(self._features), atlas.pieces.ravel())
-        self._prior = _prior_costs(atlas, self._appearance.likelihoods(_flat(self._features)) + ODD_LOOK)
+        prior = _prior_costs(atlas, self._appearance.likelihoods(_flat(self._features)) + ODD_LOOK)
+        self._maps = np.concatenate([prior, [atlas.object_distances, _visibility(atlas, self._features)]])
 
     def posterior(self, seen: np.ndarray, places: np.ndarray) -> Posterior:
         """`seen` are the picture's features, and `places` where its cells lie in the atlas."""
-        prior, expected = sample_maps(self._prior, places), sample_maps(self._features, places[::STRIDE, ::STRIDE])
-        is_part = self.atlas.parts > 0
-        inside = prior[is_part].min(axis=0) < prior[~is_part].min(axis=0, initial=np.inf)
-        values, costs, is_inside = (_flat(maps[:, ::STRIDE, ::STRIDE]) for maps in (seen, prior, inside[None]))
-        appearance = self._appearance.adapted(values, _flat(expected), costs, is_inside[0])
-        shares = softmax(-prior)
-        shares *= appearance.likelihoods(_flat(seen)).reshape(prior.shape) + ODD_LOOK
-        shares /= shares.sum(axis=0)
-        return Posterior(shares, inside, appearance)
+        maps, expected = sample_maps(self._maps, places), sample_maps(self._features, places[::STRIDE, ::STRIDE])
+        values, some = (_flat(one[:, ::STRIDE, ::STRIDE]) for one in (seen, maps))
+        appearance = self._appearance.adapted(values, _flat(expected), some[:-2], some[-2] < 0)
+        shares = appearance.posterior(_flat(seen), _flat(maps[:-2]), ODD_LOOK)
+        return Posterior(shares.reshape(maps[:-2].shape), maps[-2], maps[-1], appearance)
 
 
 def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:
@@ -68,7 +71,8 @@ def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:
     """
     pieces, distances = atlas.pieces.ravel(), atlas.distances
     owners = distances.argmin(axis=0)
-    areas = np.bincount(pieces[pieces >= 0]) * (atlas.window.step**2 / max(atlas.size**2, atlas.box[2] * atlas.box[3]))
+    whole = max(1, math.sqrt(atlas.box[2] * atlas.box[3]) / atlas.size)
+    areas = np.bincount(pieces[pieces >= 0]) * (atlas.window.step / atlas.size / whole) ** 2
     areas[atlas.parts == 0] = LARGE  # the background is small only by the way that the example was cropped
     freedom = _distinctness(likelihoods, pieces) * np.minimum(np.minimum.outer(areas, areas) / LARGE, 1)
     likelihoods = likelihoods.reshape(distances.shape)
@@ -77,12 +81,28 @@ def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:
     for piece, (rival, distance) in enumerate(zip(likelihoods, distances, strict=True)):
         elsewhere = owners != piece
         clarity = _local_mean((own - rival) / (own + rival), elsewhere).clip(0) ** CLARITY_POWER
-        leeway = TIGHT + (LOOSE - TIGHT) * freedom[piece, owners] * clarity
+        leeway = TIGHT * whole + LOOSE * freedom[piece, owners] * clarity
         # One piece's distance rises as fast as the other's falls, so half their difference is the way to the border.
         strayed = (distance - nearest) / 2 / leeway
         lure = _local_mean((np.log(rival / own) + LEAD).clip(0), elsewhere)
         costs[piece] = TAIL * np.log1p(strayed / TAIL) + DRIFT * strayed + lure
     return costs
+
+
+def _visibility(atlas: Atlas, looks: np.ndarray) -> np.ndarray:
+    """For each cell, from the difference in looks between the two sides of the nearest outline."""
+    from scipy.ndimage import distance_transform_edt
+
+    inside = atlas.object_distances < 0
+    if inside.all():
+        return np.zeros(inside.shape, np.float32)
+    sides = []
+    for side in inside, ~inside:
+        rows, columns = distance_transform_edt(~side, return_distances=False, return_indices=True)
+        sides.append((np.array([_local_mean(look, side)[rows, columns] for look in looks[:3]]), (rows, columns)))
+    (own, to_own), (ground, to_ground) = sides
+    steps = np.linalg.norm(own - ground, axis=0)
+    return np.interp(np.where(inside, steps[to_ground], steps[to_own]), FAINT_STEPS, (0, 1)).astype(np.float32)
 
 
 def _local_mean(values: np.ndarray, where: np.ndarray) -> np.ndarray:

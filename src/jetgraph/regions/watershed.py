@@ -37,27 +37,16 @@ def largest_basins(heights: np.ndarray, inside: np.ndarray, count: int) -> np.nd
     first, second = grid_edges(inside.shape)
     order = _rising(heights)
     order = order[(inside.flat[first] & inside.flat[second])[order]]
-    first, second, unseeded = first[order], second[order], np.zeros(inside.size, bool)
-    _, smaller, floors = _flood(first, second, unseeded)
+    first, second = first[order], second[order]
+    _, smaller, floors = _flood(first, second, inside.size)
     joins = np.flatnonzero(smaller)
     depths = heights[order[joins]] - heights[order[floors[joins]]]
     volumes = smaller[joins] * (np.maximum(depths, 0) + 1e-9)  # on a plateau, area decides
     kept = joins[np.argsort(volumes, kind="stable")[: max(0, len(joins) - count + 1)]]
-    basins = _flood(first[kept], second[kept], unseeded)[0].reshape(inside.shape)
+    basins = _flood(first[kept], second[kept], inside.size)[0].reshape(inside.shape)
     regions = np.full(inside.shape, -1, np.int32)
     regions[inside] = np.unique(basins[inside], return_inverse=True)[1]
     return regions
-
-
-def compact_basins(heights: np.ndarray, shape: tuple[int, int], side: int, wall: float) -> np.ndarray:
-    """The watershed of one seed in each square of `side` cells. Where all is flat, low walls part the squares."""
-    first, second = grid_edges(shape)
-    ridges = [(np.arange(1, length) % side == 0) * np.float32(wall) for length in shape]
-    walls = np.append(np.tile(ridges[1], shape[0]), np.repeat(ridges[0], shape[1]))
-    order = _rising(heights + walls)
-    seeded = np.zeros(shape, bool)
-    seeded[min(side // 2, shape[0] - 1) :: side, min(side // 2, shape[1] - 1) :: side] = True
-    return _flood(first[order], second[order], seeded.ravel())[0].reshape(shape)
 
 
 def region_means(regions: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -72,17 +61,16 @@ def _rising(heights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _flood(first: np.ndarray, second: np.ndarray, seeded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Join cells along the edges in turn, but never two seeds.
+def _flood(first: np.ndarray, second: np.ndarray, cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Join cells along the edges in turn.
 
     Returns each cell's basin, numbered in reading order. For each edge, returns the area of the smaller basin that it
     joined (0 if it joined none) and that basin's first edge.
     """
-    cells = len(seeded)
     parents, areas, basins = np.empty(cells, np.int32), np.empty(cells, np.int32), np.empty(cells, np.int32)
     oldest, smaller, floors = np.empty(cells, np.int32), np.empty(len(first), np.int32), np.empty(len(first), np.int32)
     for cell in range(cells):
-        parents[cell], areas[cell], basins[cell], oldest[cell] = cell, 1, seeded[cell], len(first)
+        parents[cell], areas[cell], oldest[cell] = cell, 1, len(first)
     for edge in range(len(first)):
         a, b = first[edge], second[edge]
         while parents[a] != a:
@@ -90,13 +78,12 @@ def _flood(first: np.ndarray, second: np.ndarray, seeded: np.ndarray) -> tuple[n
         while parents[b] != b:
             b = parents[b]
         smaller[edge] = 0
-        if a != b and basins[a] + basins[b] < 2:
+        if a != b:
             if areas[a] < areas[b]:
                 a, b = b, a
             parents[b], smaller[edge], floors[edge] = a, areas[b], min(oldest[b], edge)
             oldest[a] = min(oldest[a], floors[edge])
             areas[a] += areas[b]
-            basins[a] += basins[b]
     count = 0
     for cell in range(cells):
         root = parents[cell]
