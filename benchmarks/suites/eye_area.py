@@ -1,18 +1,19 @@
-"""The 2002 paper's experiment on 20 pairs of people: its Table 1, and its two figures in benchmark-output/."""
+"""The 2002 paper's experiment on 25 pairs of people: its Table 1, and its two figures in benchmark-output/."""
 
 import statistics
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
 
 import jetgraph as jg
 from jetgraph.solvers import SOLVERS
+from jetgraph.solvers.problem import ALPHA
 
 from ..eye_figures import draw_histogram, draw_regions
-from ..eye_masks import eye_examples
+from ..eye_masks import BROW, EYE, SKIN, eye_examples
 from ..harness import Row
 
 OUTPUT = Path("benchmark-output")
@@ -20,11 +21,6 @@ OUTPUT = Path("benchmark-output")
 PAPER = {"tree": (0.0686, 50), "random-tree": (0.0555, 13), "ega": (0.0906, 54), "ssga": (0.0546, 7)}
 PAPER |= dict.fromkeys(("umda", "pbil", "bsc", "mimic", "ebna-bic", "ebna-k2"), (0.0545, 5))
 PAPER_REGIONS = 75
-
-SKIN = 3  # the parts from this one on
-
-# A thin-plate spline through the true points shows what a perfect match would reach. It misses them by about a pixel.
-SPLINE_SMOOTHING = 300
 
 # Single runs of the random tree search in Figure 2. The paper made 50,000.
 HISTOGRAM_RUNS = 300
@@ -38,50 +34,58 @@ def commonest(regions, parts):
 
 
 def wrong_share(regions, parts, truth):
-    return np.mean(commonest(regions, parts) != commonest(regions, truth))
+    """Only brow, eye and skin are painted, so all else counts as skin."""
+    return np.mean(commonest(regions, np.where(np.isin(parts, (BROW, EYE)), parts, SKIN)) != commonest(regions, truth))
+
+
+def optimum_wrong(posed, truth, alpha=ALPHA):
+    return wrong_share(posed.regions, posed.parts(jg.solve(replace(posed.problem, alpha=alpha)).labels), truth)
 
 
 def run(data):
     people = list(eye_examples(data))
     table, others = {solver: [] for solver in SOLVERS}, defaultdict(list)
-    for pair, ((example, drawn, points), (other, truth, true_points)) in enumerate(
-        zip(people[::2], people[1::2], strict=True)
-    ):
-        model = jg.Model(example)
-        default = model.label(other.picture)
-        posed = model.parts_model.region_problem(other.picture, default.match)
+    for pair, ((example, _), (other, truth)) in enumerate(zip(people[::2], people[1::2], strict=True)):
+        model, picture = jg.Model(example), other.picture
+        default = model.label(picture)
+        posed = model.parts_model.region_problem(picture, default.match)
         solutions = {}
         for solver in SOLVERS:
             if not pair:
                 jg.solve(posed.problem, solver.replace("exact", "auto"), settings=jg.SolverSettings(4, 2, runs=1))
-            start = time.perf_counter()
+            start = time.process_time()
             try:
                 solutions[solver] = solution = jg.solve(posed.problem, solver)
             except jg.InputError:  # only `exact` refuses
                 continue
-            seconds = time.perf_counter() - start
+            seconds = time.process_time() - start
             above = solution.cost > solutions["auto"].cost * (1 + 1e-9)
             below = solution.cost < solutions["auto"].cost * (1 - 1e-9)
             wrong = wrong_share(posed.regions, posed.parts(solution.labels), truth)
             table[solver].append((solution.cost, wrong, seconds, above, below))
-        others["the default"].append(wrong_share(posed.regions, default.parts, truth))
-        coarse = (np.minimum(commonest(posed.regions, parts), SKIN) for parts in (default.parts, truth))
-        others["the default, all skin as one part"].append(np.mean(np.not_equal(*coarse)))
-        spline = RBFInterpolator(true_points, points, smoothing=SPLINE_SMOOTHING)
-        for name, to_example in ("the match", default.match.warp.inverse), ("IMM's own points", spline):
-            carried = _carried(drawn, to_example, posed.regions)
-            others[f"the mask warped by {name}"].append(wrong_share(posed.regions, carried, truth))
-        tracked = model.parts_model.label(other.picture, default.match, "regions", rough="wavelet-network")
-        others["`auto` in the wavelet network's area"].append(wrong_share(tracked.regions, tracked.parts, truth))
+        itself = jg.Model(other)
+        shares = {
+            "the default": wrong_share(posed.regions, default.parts, truth),
+            "the mask as the match warps it": wrong_share(posed.regions, _carried(example, default), truth),
+            "f1's optimum": optimum_wrong(posed, truth),
+            "f1's optimum, with α = 0.2": optimum_wrong(posed, truth, 0.2),
+            "f1's optimum, with the picture itself as the model": optimum_wrong(
+                itself.parts_model.region_problem(picture, itself.match(picture)), truth
+            ),
+            "f1's optimum, in the wavelet network's area": optimum_wrong(
+                model.parts_model.region_problem(picture, default.match, "wavelet-network"), truth
+            ),
+        }
+        for name, share in shares.items():
+            others[name].append(share)
         if not pair:
-            _draw(example, other.picture, posed, solutions, default)
+            _draw(example, picture, posed, solutions, default)
 
     for solver, results in table.items():
         paper = f"f1 {PAPER[solver][0]}, {PAPER[solver][1] / PAPER_REGIONS:.1%} wrong" if solver in PAPER else ""
         yield Row(f"`{solver}`, {len(results)} pairs finished", _summary(results), paper and f"the paper: {paper}")
     for name, shares in others.items():
-        paper = "the paper, on its one pair: 6.6%" if name == "the default" else ""
-        yield Row(f"Wrong regions, {name}", f"{np.mean(shares):.1%}", paper)
+        yield Row(f"Wrong regions, {name}", f"{np.mean(shares):.1%} (best pair {min(shares):.1%})")
 
 
 def _summary(results):
@@ -94,12 +98,9 @@ def _summary(results):
     )
 
 
-def _carried(mask, to_example, regions):
-    points = np.argwhere(regions >= 0)
-    x, y = np.rint(to_example(points[:, ::-1].astype(float))).astype(int).T
-    parts = np.zeros(regions.shape, int)
-    parts[*points.T] = mask[y, x]
-    return parts
+def _carried(example, labeling):
+    x, y = np.rint(labeling.match.warp.inverse(np.indices(labeling.parts.shape)[::-1].T.astype(float))).astype(int).T
+    return example.parts[y.clip(0, len(example.parts) - 1), x.clip(0, example.parts.shape[1] - 1)]
 
 
 def _draw(example, picture, posed, solutions, default):
