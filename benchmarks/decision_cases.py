@@ -90,7 +90,7 @@ def alike(data, quick, features="jets"):
 
 
 def labels(data, quick, features="jets"):
-    """The part sets from one example and five. Each picture is a case for each of the `BARS`."""
+    """The part sets from one example, from five, and adapted. Each picture is a case for each of the `BARS`."""
 
     def work(trials):
         label = parts.prepare(replace(trials[0], settings={"features": features}))
@@ -98,7 +98,7 @@ def labels(data, quick, features="jets"):
             result = label(trial.picture)
             yield from ((result.measurements, mean_iou(result.parts, trial.truth) > bar) for bar in BARS)
 
-    protocols = (Protocol(name, variant) for name in parts.SETS for variant in ("one", "five"))
+    protocols = (Protocol(name, variant) for name in parts.SETS for variant in parts.VARIANTS)
     return [(one.set, partial(work, trials)) for one in protocols for trials in _rounds(parts, data, one, quick)]
 
 

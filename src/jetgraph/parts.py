@@ -116,7 +116,7 @@ class PartsModel:
             parts, regions, measurements = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost, revise)
             measurements |= of_match
             question = "patch_labels" if "patches" in match.measurements else "labels"
-            reliability = probability(question, measurements) * (1 if match.found else RELIABLE)
+            reliability = min(probability(question, measurements), 1 if match.found else RELIABLE - 0.01)
         return Labeling(
             parts,
             match,

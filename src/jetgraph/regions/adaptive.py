@@ -9,9 +9,10 @@ import numpy as np
 
 from ..results import UNLABELLED
 from ..warp import Warp, similarity_matrix, transform_points
-from .appearance import FLAT, features, smoothed, softmax
+from .appearance import features, smoothed, softmax
 from .atlas import Atlas, window_for
 from .borders import pixel_parts
+from .doubts import doubts
 from .folder_colours import FolderColours, part_densities
 from .posterior import CellClassifier, Posterior
 from .region_graph import Solve, match_regions
@@ -99,7 +100,8 @@ class AdaptiveLabeller:
             is_strange = (_misfits(cells) > unlabelled_cost)[cells.regions] & (cells.labels > 0)
             shares, numbers = np.concatenate([shares * ~is_strange, is_strange[None]]), np.append(numbers, UNLABELLED)
         parts = pixel_parts(cells.window, cells.crop, cells.colours, shares, numbers, pixels.shape)
-        return parts, cells.window.spread(cells.regions, pixels.shape, -1), _measurements(cells, chosen)
+        measurements = doubts(cells.labels, cells.costs, cells.seen[:3], cells.expected)
+        return parts, cells.window.spread(cells.regions, pixels.shape, -1), measurements
 
     def _settled(
         self, pixels: np.ndarray, warps: Warps, earlier: Earlier, solve: Solve, revise: Revise | None
@@ -173,19 +175,6 @@ def _enlargement(cells: _Cells) -> np.ndarray:
     before, after = (np.argwhere(area)[:, ::-1] for area in (cells.expected, cells.labels))
     centres = (transform_points(cells.window.matrix, points.mean(axis=0)) for points in (before, after))
     return similarity_matrix(next(centres), next(centres), math.sqrt(len(after) / len(before)))
-
-
-def _measurements(cells: _Cells, chosen: np.ndarray) -> dict[str, float]:
-    """For the decision: how far the parts' posteriors are from their labels, and how faint the borders are."""
-    shares, labels, seen = softmax(-cells.costs)[1:], cells.labels, cells.seen[:3]
-    shared = (shares * chosen[1:]).sum(axis=(1, 2))
-    overlaps = shared / ((shares + chosen[1:]).sum(axis=(1, 2)) - shared + 1e-9)
-    borders = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
-    slopes = np.sqrt((np.diff(seen[:, :, 1:], axis=1) ** 2 + np.diff(seen[:, 1:], axis=2) ** 2).sum(axis=0)) + FLAT / 5
-    return {
-        "unsure": float(1 - overlaps.mean()),
-        "faint": math.log(slopes.mean() / slopes[borders].mean()) if borders.any() else 0.0,
-    }
 
 
 def _misfits(cells: _Cells) -> np.ndarray:

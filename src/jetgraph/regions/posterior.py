@@ -23,8 +23,8 @@ LEAD = 1.0
 # In cells: how far around a place those two are judged.
 NEARBY = 3.0
 
-# Over these differences in looks, an outline goes from invisible to visible.
-FAINT_STEPS = 0.02, 0.06
+# Over these differences in looks, an outline goes from invisible to visible, if it does so for this share of the size.
+FAINT_STEPS, SHORTEST_STRETCH = (0.02, 0.06), 0.2
 
 # No look speaks against a piece by more than e⁻⁶: every part has highlights and shadows.
 ODD_LOOK = float(np.exp(-6))
@@ -91,18 +91,17 @@ def _prior_costs(atlas: Atlas, likelihoods: np.ndarray) -> np.ndarray:
 
 def _visibility(atlas: Atlas, looks: np.ndarray) -> np.ndarray:
     """For each cell, from the difference in looks between the two sides of the nearest outline."""
-    from scipy.ndimage import distance_transform_edt
+    from scipy.ndimage import distance_transform_edt, grey_opening
 
     inside = atlas.object_distances < 0
     if inside.all():
         return np.zeros(inside.shape, np.float32)
-    sides = []
-    for side in inside, ~inside:
-        rows, columns = distance_transform_edt(~side, return_distances=False, return_indices=True)
-        sides.append((np.array([_local_mean(look, side)[rows, columns] for look in looks[:3]]), (rows, columns)))
-    (own, to_own), (ground, to_ground) = sides
-    steps = np.linalg.norm(own - ground, axis=0)
-    return np.interp(np.where(inside, steps[to_ground], steps[to_own]), FAINT_STEPS, (0, 1)).astype(np.float32)
+    means = sum(np.array([_local_mean(look, side) for look in looks[:3]]) for side in (inside, ~inside))
+    to_own, to_ground = (distance_transform_edt(~side, None, False, True) for side in (inside, ~inside))
+    steps = np.linalg.norm(means[:, *to_own] - means[:, *to_ground], axis=0)
+    steps = np.where(inside, steps[*to_ground], steps[*to_own])
+    steps = grey_opening(steps, math.ceil(SHORTEST_STRETCH * atlas.size / atlas.window.step))
+    return np.interp(steps, FAINT_STEPS, (0, 1)).astype(np.float32)
 
 
 def _local_mean(values: np.ndarray, where: np.ndarray) -> np.ndarray:

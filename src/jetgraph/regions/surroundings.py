@@ -1,6 +1,6 @@
 """Object against background by the picture's own colours, which no example can know."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -22,8 +22,8 @@ def object_odds(odds: np.ndarray, colours: np.ndarray, distances: np.ndarray) ->
 
     `distances` are from the warped object, and below 0 inside it.
     """
-    bins = _bins(colours.reshape(3, -1))
-    own, far = densities = histograms(bins, (distances < 0, background_weights(distances)), BINS)
+    bins = colour_bins(colours)
+    own, far = densities = histograms(bins, (distances < 0, background_weights(distances)))
     if not densities.any(axis=1).all():
         return odds
     ratios = np.log((own + UNSEEN[0]) / (far + UNSEEN[1]))[bins].reshape(odds.shape)
@@ -34,7 +34,7 @@ def background_weights(distances: np.ndarray) -> np.ndarray:
     return (distances / FAR).clip(0, 1) ** 2
 
 
-def histograms(bins: np.ndarray, weights: Sequence[np.ndarray], side: int) -> np.ndarray:
+def histograms(bins: np.ndarray, weights: Iterable[np.ndarray], side: int = BINS) -> np.ndarray:
     """(weights, side³): smoothed densities over a cube of bins, in multiples of an even one."""
     counts = np.array([np.bincount(bins.ravel(), one.ravel(), side**3) for one in weights], np.float32)
     across = sum(tap * np.eye(side, k=k, dtype=np.float32) for k, tap in enumerate(BINOMIAL, -1))
@@ -44,8 +44,10 @@ def histograms(bins: np.ndarray, weights: Sequence[np.ndarray], side: int) -> np
     return counts / (counts.mean(axis=1, keepdims=True) + 1e-12)
 
 
-def _bins(colours: np.ndarray) -> np.ndarray:
-    variances, axes = np.linalg.eigh(np.cov(colours[:, :: 1 + colours.shape[1] // 2000]))
+def colour_bins(colours: np.ndarray) -> np.ndarray:
+    """Flat indices into a cube that is laid over these (3, ...) colours."""
+    colours = colours.reshape(3, -1)
+    variances, axes = np.linalg.eigh(np.cov(colours[:, :: 1 + colours.shape[1] // 2000], bias=True))
     matrix = (axes * (BINS / SPAN / np.sqrt(variances + FINEST**2))).T.astype(np.float32)
     places = matrix @ (colours - colours.mean(axis=1, keepdims=True)) + BINS / 2
     return np.ravel_multi_index(tuple(places.astype(np.intp)), (BINS,) * 3, "clip")
