@@ -64,7 +64,7 @@ class PartsModel:
         labelled = [examples[index] for index in self._indices]
         self.numbering = shared_numbering(labelled)
         self._atlases = list(map(Atlas, labelled, self.numbering.renumberings))
-        self._classifier = network and PatchClassifier(network, self._atlases, self.numbering.parts)
+        self._classifier = PatchClassifier(network, self._atlases, self.numbering.parts) if network else None
         self._local_fits = list(map(LocalFit, self._atlases))
 
     def adapted(self, sample: Sequence[Picture], match: Callable[[np.ndarray], Match]) -> "PartsModel":

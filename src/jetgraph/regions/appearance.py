@@ -98,8 +98,8 @@ class Mixtures:
         if prior_costs.shape != (len(self.means) // SHADES, values.shape[1]) or len(values) != self.means.shape[1]:
             raise ValueError(f"Costs of shape {prior_costs.shape} do not fit these pieces and cells.")
         out = np.empty(prior_costs.shape, np.float32)
-        arrays = (np.ascontiguousarray(one, np.float32) for one in (self._coefficients(), values, prior_costs))
-        _posterior(*arrays, floor, out)
+        values, prior_costs = (np.ascontiguousarray(one, np.float32) for one in (values, prior_costs))
+        _posterior(self._coefficients().astype(np.float32, order="C"), values, prior_costs, floor, out)
         return out
 
     def misfits(self, values: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ def _visibility(atlas: Atlas, looks: np.ndarray) -> np.ndarray:
     inside = atlas.object_distances < 0
     if inside.all():
         return np.zeros(inside.shape, np.float32)
-    means = sum(np.array([_local_mean(look, side) for look in looks[:3]]) for side in (inside, ~inside))
+    means = np.array([_local_mean(look, inside) + _local_mean(look, ~inside) for look in looks[:3]])
     to_own, to_ground = (distance_transform_edt(~side, None, False, True) for side in (inside, ~inside))
     steps = np.linalg.norm(means[:, *to_own] - means[:, *to_ground], axis=0)
     steps = np.where(inside, steps[*to_ground], steps[*to_own])

@@ -203,7 +203,7 @@ def add_edge_costs(terms: Terms, node: int, candidate: int, factor: float, field
         end -= np.uint64(labels[end - np.uint64(1)] < 0)
         if not len(tables):
             for at in range(first, end):
-                field[at] += factor * weight * distance(shifts, own, at)
+                field[at] += factor * weight * distance(shifts, own, np.uint64(at))
         elif terms.links[link, 2]:
             for at in range(first, end):
                 field[at] += factor * _weighted(tables[table, np.uint64(labels[at]), label], weight, penalty)
