@@ -26,6 +26,8 @@ COPY = 0.95
 BACK_EXAMPLES, BACK_DISTANCE = 3, 0.1
 # Rough poses that it may choose from.
 BACK_PEAKS = 3
+# Below this score, jets cannot verify what a network's patches have found.
+UNSEEN = 0.05
 # Candidates that are verified for each teacher that is wanted, at most.
 TRIES = 2
 
@@ -76,6 +78,9 @@ def _verified(bunch: Bunch, candidate: Unmarked) -> Member | None:
     teacher = bunch.member_at(Crop.around(load_matchable(candidate.picture), box), candidate.places)
     if bunch.members[0].crop.view.scene.chroma and not teacher.crop.view.scene.chroma:  # all would lose their colour
         return None
+    measured = candidate.match.measurements
+    if "patches" in measured and measured["score"] < UNSEEN:
+        return teacher
     fitter = Fitter(replace(bunch, members=(teacher,)))
     poses = PoseSearch([teacher.upright(fitter.prior, bunch.extent)], SEARCHING)
     for example in bunch.marked[:BACK_EXAMPLES]:

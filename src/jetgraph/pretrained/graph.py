@@ -18,6 +18,7 @@ from ..engine.features import LOCATING
 from ..engine.fit import Fit
 from ..engine.fitting import Fitter
 from ..engine.graph import MAX_VIEWS, BunchGraph
+from ..engine.levels import Level
 from ..engine.matcher import Detection, Matching
 from ..engine.ranges import Plan, Range
 from ..engine.scene import Scene
@@ -37,6 +38,8 @@ APART = 0.12
 LOOKS = 3
 # Another answer at the leader's place, such as a turned or mirrored one, is looked at if it scores within this.
 RIVAL_LAG = 0.05
+# Of the patches' likeness, the share that is measured without teachers.
+MARKED_SHARE = 0.6
 
 
 class PatchGraph(BunchGraph):
@@ -67,14 +70,20 @@ class PatchFitter(Fitter):
         self.patches = Patches(maps)
         members = tuple(map(self._with_patches, bunch.members, maps))
         super().__init__(replace(bunch, members=members), stack=Stack(self.patches, *LOCATING.descriptors))
+        self._marked = self.levels[0]
+        if bunch.teachers:
+            self._marked = level = Level(self.levels[0].detail, self.stack, self.prior, bunch.extent)
+            marked = members[: -bunch.teachers]
+            lattices = [level.lattice(one.crop.view.scene, one.deformation) for one in marked]
+            level.learn(lattices, [one.coverage(level.samples, bunch.extent) for one in marked])
         some = members[:: math.ceil(len(members) / MAX_VIEWS)]
         self.poses = PoseSearch([member.upright(self.prior, bunch.extent) for member in some], Stack(self.patches))
 
     def close(self, scene: Scene, rough: Fit) -> Fit:
-        """All stages, on the patches of a window about a rough fit."""
+        """All stages, from a rough fit's pose, on a window about it. The rough bends would only mislead."""
         pose = fit_similarity(self.graph.points, rough.nodes, weights=self.graph.weights)
         seen = self.patches.laid_on(scene, PatchMap.around(self.network, scene, pose, self._extent))
-        return self.complete(seen, self._fit(seen, rough.deformation, 0, 1))
+        return self.complete(seen, self.start(seen, pose))
 
     def _with_patches(self, member: Member, patches: PatchMap) -> Member:
         view = replace(member.crop.view, scene=self.patches.laid_on(member.crop.view.scene, patches))
@@ -87,11 +96,18 @@ class PatchFitter(Fitter):
         by_jets = np.mean(
             [LOCATING.likeness(one[:, 1:].sum(axis=(2, 3)), n) for one, n in zip(fit.sums, counts, strict=False)]
         )
-        both, mine, _ = fit.sums[0][:, 0].sum(axis=(1, 2)).tolist()
-        # The picture's vectors count at their whole length: what the projection dropped is unlike the examples.
-        patches = both / math.sqrt(mine * counts[0] * self.patches.weight + 1e-12)
+        patches = self._cosine(self.levels[0], fit.sums[0])
+        if self._marked is not self.levels[0]:  # teachers agree with pictures that share their errors
+            patches += MARKED_SHARE * (
+                self._cosine(self._marked, self._marked.agreement(scene, fit.deformation)) - patches
+            )
         fit.measurements.update(score=fit.measurements["score"] + float(by_jets) - fit.score, patches=patches)
         return replace(fit, score=(patches + float(by_jets)) / 2)
+
+    def _cosine(self, level: Level, sums: np.ndarray) -> float:
+        """The picture's patches count at their whole length: what the projection dropped is unlike the examples."""
+        both, mine, _ = sums[:, 0].sum(axis=(1, 2)).tolist()
+        return both / math.sqrt(mine * float(level.nodes.weights.sum()) * self.patches.weight + 1e-12)
 
 
 class PatchMatching(Matching):
@@ -114,17 +130,25 @@ class CloseMatching(PatchMatching):
         found = [one for one in (jets[0], patches[0], *jets[1:], *patches[1:]) if one.found]
         proposals = [one.fit for one in found or (jets[0], patches[0])]
         for one in found[:1] if not every else ():
-            proposals += [rival for rival in one.rivals if rival.score > one.fit.score - RIVAL_LAG]
+            proposals += [rival for rival in one.rivals if self._threatens(rival, one.fit)]
         for proposal in proposals:
             if all(self._fitter.distance(proposal, known) > APART for known in self._fits):
                 self._fits.append(self._placed(self._fitter.close(self._scene, proposal)))
             if len(self._fits) == LOOKS and not every:
                 break
+        if not every:  # the window was only as well placed as the proposal
+            best = self._judged()[0].fit
+            self._fits.remove(best)
+            self._fits.append(self._placed(self._fitter.close(self._scene, best)))
         return self._judged()
 
     def near(self, pose: np.ndarray) -> Detection:
         fit = self._fitter.close(self._scene, self._fitter.graph.fit(Deformation.rigid(pose), 0))
         return Detection(fit, fit.measurements, self._margin(fit) > 0)
+
+    def _threatens(self, rival: Fit, leader: Fit) -> bool:
+        """One that the plan rules out must lead, since every symmetric object has a mirrored rival."""
+        return rival.score - leader.score > (-RIVAL_LAG if self._plan.allows(*rival.pose) else RIVAL_LAG)
 
     def _by_patches(self) -> Matching:
         fitter, whole = self._fitter, PatchMap.whole(self._fitter.network, self._scene)

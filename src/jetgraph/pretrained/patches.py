@@ -25,7 +25,7 @@ CLIPPED = 0.2
 # A window's pose is rounded to this factor, these degrees and whole patches, so that near poses share it.
 SIZE_STEP, ANGLE_STEP = 2 ** (1 / 4), 15
 # Channels that are kept, and what a vector counts for beside a jet. Twice the channels place points no better.
-LENGTH, WEIGHT = 48, 3.5
+LENGTH, WEIGHT = 48, 4.5
 
 _windows: "WeakKeyDictionary[Scene, dict[tuple, PatchMap]]" = WeakKeyDictionary()
 
