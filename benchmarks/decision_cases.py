@@ -17,13 +17,16 @@ from jetgraph.example import MIN_OBJECT_SIDE
 from . import planting
 from .identity_sets import THINGS
 from .jobs import finding, landmarks, parts, strangers, tracking
+from .landmark_sets import MarkedSet
 from .part_sets import mean_iou, picture_paths
-from .trials import Protocol, Trial, overlap, read_picture
+from .trials import Protocol, Trial, overlap, read_picture, sample
 
 # A warped mask that overlaps the true one by this much has found the object.
 OVERLAP = 0.6
 # Likewise a tracker's box.
 ON = 0.3
+# Landmarks are right below this error, in % of their diagonal. Few that are likely to be so are over 10% off.
+PLACED = 4.0
 # Labels are right if their IoU passes a bar. With several, the probability also ranks good labels among themselves.
 BARS = 0.45, 0.55, 0.65, 0.75, 0.85
 # Sets that show one kind of thing, so that neither's pictures lack the other's object.
@@ -87,6 +90,24 @@ def alike(data, quick, features="jets"):
             yield model.match(picture).measurements, False
 
     return [(name, partial(work, name, number)) for name in marked for number in range(12 if quick else 36)]
+
+
+def placed(data, quick):
+    """The landmark sets from one random example, plain and adapted, and from five. Only what is found is a case."""
+
+    def work(name, number):
+        marked, rng = MarkedSet.read(data, name), np.random.default_rng([number, *name.encode()])
+        usable = [n for n, points in enumerate(marked.points) if np.nanmin(points) >= 0]
+        numbers = rng.permutation(usable)[: 5 if number % 4 == 3 else 1].tolist()
+        tests = sample(marked.others(numbers), 15, number)
+        unmarked = tuple(marked.pictures[n] for n in tests if number % 4 == 2)
+        examples = marked.examples(numbers)
+        place = landmarks.prepare(Trial("", examples, None, None, unmarked=unmarked))
+        for trial in (Trial("", examples, marked.pictures[n], marked.points[n]) for n in tests):
+            if (match := place(trial.picture)).found:
+                yield match.measurements, landmarks.judge(match, trial)["error"] < PLACED
+
+    return [(name, partial(work, name, number)) for name in landmarks.SETS for number in range(8 if quick else 24)]
 
 
 def labels(data, quick, features="jets"):
@@ -181,6 +202,6 @@ def track(data, quick):
     return ((protocol.set, partial(work, protocol)) for protocol in tracking.protocols(data))
 
 
-CASES = {"alike": alike, "labels": labels, "same": same, "track": track}
+CASES = {"alike": alike, "landmarks": placed, "labels": labels, "same": same, "track": track}
 CASES |= {"patches": partial(alike, features="dinov2"), "patch_labels": partial(labels, features="dinov2")}
 CASES |= {question: partial(gallery, question) for question in ("identity", "detail")}

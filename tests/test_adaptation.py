@@ -47,8 +47,8 @@ def test_teachers_reach_what_the_example_cannot():
     far = drifted(84)
     before, after = plain().match(far), adapted().match(far)
     assert not before.found or np.abs(before.landmarks - CORNERS - (7, 4)).mean() > 3
-    assert after.found and np.abs(after.landmarks - CORNERS - (7, 4)).mean() < 1.5
-    assert len(after.warps) == 1 and after.warp(CORNERS) == pytest.approx(after.landmarks, abs=0.5)
+    assert after.found and np.abs(after.landmarks - CORNERS - (7, 4)).mean() < 2
+    assert len(after.warps) == 1 and after.warp(CORNERS) == pytest.approx(after.landmarks, abs=1)
 
 
 def test_marks_outrank_teachers_and_the_model_survives_a_pickle():

@@ -54,16 +54,27 @@ def fit_similarity(
     )
 
 
-def comparable(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two shapes share three points that do not all coincide: enough to align them."""
+def comparable(first: np.ndarray, second: np.ndarray, least: int = 3) -> bool:
+    """Whether two shapes share so many points that do not all coincide: enough to align them."""
     known = ~np.isnan(first + second).any(axis=1)
-    return known.sum() >= 3 and all(np.ptp(shape[known], axis=0).any() for shape in (first, second))
+    return known.sum() >= least and all(np.ptp(shape[known], axis=0).any() for shape in (first, second))
 
 
 def mean_of_known(values: np.ndarray) -> np.ndarray:
     """The mean along the first axis, of the values that are not NaN. NaN where all are."""
     counts = (~np.isnan(values)).sum(axis=0)
-    return np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
+    return np.where(counts, np.nansum(values, axis=0) / np.maximum(counts, 1), np.nan)
+
+
+def spread_out(points: np.ndarray, count: int) -> list[int]:
+    """The indices of at most `count` complex points, each next one the furthest from those before it."""
+    if len(points) <= count:
+        return list(range(len(points)))
+    chosen, nearest = [0], np.full(len(points), np.inf)
+    while len(chosen) < count:
+        nearest = np.minimum(nearest, abs(points - points[chosen[-1]]))
+        chosen.append(int(nearest.argmax()))
+    return chosen
 
 
 def centroid_sizes(shapes: np.ndarray) -> np.ndarray:

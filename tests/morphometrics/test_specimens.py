@@ -8,8 +8,11 @@ from jetgraph.formats import read_annotations
 from jetgraph.formats.writing import HOLD_SEVERAL
 from jetgraph.morphometrics.specimens import reading_order
 from tests.cli.running import run
-from tests.samples import FACE_NAMES, FACE_POINTS, other, portrait, save
+from tests.samples import other, portrait, save
 
+# They do not pair up left and right, so a mirror image is of the other hand.
+FACE_POINTS = np.array([(52.0, 46.0), (73.0, 47.5), (62.0, 58.5), (52.5, 66.0), (46.0, 33.0), (61.5, 82.0)])
+FACE_NAMES = tuple("abcdef")
 # In reading order: each specimen's corner, and whether it is mirrored. The first row slopes upward.
 LAID = [((5, 14), False), ((160, 0), True), ((0, 150), True), ((165, 140), False)]
 TRUTH = [np.add(np.multiply(FACE_POINTS, (1 - 2 * flip, 1)), (x + 143 * flip, y)) for (x, y), flip in LAID]

@@ -45,7 +45,7 @@ def adapted_graph(
         if adapted is graph and not (search[2] or graph.both_hands):
             others = _of_other_hand(graph, candidates, search)
             candidates, both_hands = [others.get(one.checksum, one) for one in candidates], bool(others)
-        trust = np.array([one.match.reliability for one in candidates])
+        trust = np.array([one.trust for one in candidates])
         if not (trust >= RELIABLE).any():
             break
         usual = _pose_prior(graph, candidates, trust * (trust >= RELIABLE))
@@ -109,7 +109,7 @@ def _symmetry(graph: BunchGraph) -> float:
 def _of_other_hand(graph: BunchGraph, candidates: Sequence[Unmarked], search: Search) -> dict[int, Unmarked]:
     """Those that are clearly mirror images, by checksum. A symmetric object has none: its sides must not be swapped."""
     doubtful = sorted(
-        (one for one in candidates if one.match.reliability < RELIABLE),
+        (one for one in candidates if one.trust < RELIABLE),
         key=lambda one: -one.match.measurements["ruled_out"],
     )
     if not doubtful:
@@ -121,7 +121,5 @@ def _of_other_hand(graph: BunchGraph, candidates: Sequence[Unmarked], search: Se
     return {
         one.checksum: one
         for one in retried
-        if one.match.mirrored
-        and one.match.reliability >= RELIABLE
-        and one.match.score > before[one.checksum] + MIRROR_GAIN
+        if one.match.mirrored and one.trust >= RELIABLE and one.match.score > before[one.checksum] + MIRROR_GAIN
     }

@@ -44,6 +44,11 @@ class Unmarked:
     """Of the bunch's `anchors`."""
     sighting: np.ndarray
 
+    @property
+    def trust(self) -> float:
+        """That it is one of the kind. Its points would be doubted most where it has most to teach."""
+        return self.match.measurements["presence"]
+
 
 def choose_teachers(bunch: Bunch, candidates: Sequence[Unmarked], trust: np.ndarray, count: int) -> list[Member]:
     """Up to `count` that are trusted and verified, and that differ as the sample does."""

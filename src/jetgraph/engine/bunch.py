@@ -137,8 +137,8 @@ class Bunch:
         return Warp(member.in_example.pose, shifts, (grid.xs[0], grid.ys[0]), grid.spacing).inverse(points)
 
 
-def shares_marks(first: Crop, other: Crop) -> bool:
-    return len(first.points) == len(other.points) and comparable(first.points, other.points)
+def shares_marks(first: Crop, other: Crop, least: int = 3) -> bool:
+    return len(first.points) == len(other.points) and comparable(first.points, other.points, least)
 
 
 def _on_marks(prior: Prior, marks: np.ndarray, crop: Crop) -> Member:

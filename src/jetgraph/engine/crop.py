@@ -47,11 +47,7 @@ class Crop:
         pixels = load_pixels(example.picture)
         box, mask = example.locate(pixels)
         check_not_flat(pixels, box, describe(example.picture), mask is not None)
-        crop = cls.around(pixels, box, mask)
-        view, marked = crop.view, _marked_points(example, math.sqrt(box[2] * box[3]))
-        if len(marked):
-            focus = _focus(view, transform_points(np.linalg.inv(crop.to_example @ view.pose), marked))
-            crop = replace(crop, focus=Pyramid(focus if view.mask is None else focus * view.mask.level(0)))
+        crop = cls.around(pixels, box, mask).focused(_marked_points(example, math.sqrt(box[2] * box[3])))
         points = crop.points if example.landmarks is None else example.landmarks
         return replace(crop, points=points, curves=example.curves)
 
@@ -74,6 +70,19 @@ class Crop:
         """The square root of the example picture's area."""
         return math.sqrt(math.prod(self.picture_shape))
 
+    def focused(self, marked: np.ndarray) -> "Crop":
+        """With its `focus` on those of the example's N×2 points that are not missing, if there are any."""
+        view, marked = self.view, marked[~np.isnan(marked[:, 0])]
+        if not len(marked):
+            return self
+        focus = _focus(view, transform_points(np.linalg.inv(self.to_example @ view.pose), marked))
+        return replace(self, focus=Pyramid(focus if view.mask is None else focus * view.mask.level(0)))
+
+    def without(self, indices: np.ndarray) -> "Crop":
+        """As if those landmarks had not been marked."""
+        points = np.where(np.isin(np.arange(len(self.points)), indices)[:, None], np.nan, self.points)
+        return replace(self, points=points).focused(np.vstack([points, *self.curves]))
+
     def of_kind(self) -> "Crop":
         """Its kind shares what is marked. Without marks it may share little but the outline, which gets a margin."""
         view = self.view
@@ -93,8 +102,7 @@ def _marked_points(example: Example, size: float) -> np.ndarray:
     if example.parts is not None:
         step = max(1, int(size / FOCUS_STEPS))
         points.append(np.argwhere(example.parts[::step, ::step] > 0)[:, ::-1] * step)
-    stacked = np.vstack(points)
-    return stacked[~np.isnan(stacked[:, 0])]
+    return np.vstack(points)
 
 
 def _focus(view: View, marked: np.ndarray) -> np.ndarray:

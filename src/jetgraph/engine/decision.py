@@ -4,6 +4,7 @@
 |---|---|
 | `alike` | Is this one of the examples' kind, with its parts in place? |
 | `patches` | Likewise, if the graph has a pretrained network's patches too |
+| `landmarks` | Do its landmarks lie within 4% of their diagonal from where a person would put them, on average? |
 | `labels` | Do the parts lie where a person would paint them? |
 | `patch_labels` | Likewise, with those patches |
 | `same` | Is this the very thing that the example shows? |

@@ -73,6 +73,11 @@ class Grid:
         """The places as N×2."""
         return self.places(deformation).reshape(2, -1).T.astype(float)
 
+    def nearest(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Of (rows, columns) values, those nearest to (..., 2) frame points."""
+        steps = np.rint((np.nan_to_num(points) - (self.xs[0], self.ys[0])) / self.spacing).astype(int)
+        return values[steps[..., 1].clip(0, len(self.ys) - 1), steps[..., 0].clip(0, len(self.xs) - 1)]
+
     def pixels(self, picture: Pyramid, deformation: Deformation) -> np.ndarray:
         """The picture, bent into the frame."""
         return picture.sample_at(self.places(deformation), self.spacing * deformation.size)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..warp import affine_solver, size_and_angle
+from ..warp import affine_solver, size_and_angle, transform_points
 from .deformation import Deformation, Grid
 
 
@@ -59,6 +59,10 @@ class WeightedGrid:
         self.grid, self.points, self.weights = grid, grid.points.reshape(-1, 2), weights.ravel() + 1e-6
         self.weights /= self.weights.sum()
         self._solver = affine_solver(self.points, self.weights)
+
+    def bending(self, fit: Fit) -> float:
+        """The nodes' mean distance from where the fit's affine map puts them, in the frame."""
+        return float(np.hypot(*(transform_points(np.linalg.inv(fit.affine), fit.nodes) - self.points).T) @ self.weights)
 
     def fit(self, deformation: Deformation, score: float, **details: Any) -> Fit:
         nodes, affine = self.grid.nodes(deformation), np.eye(3)

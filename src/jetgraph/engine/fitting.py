@@ -37,12 +37,21 @@ OBLIQUE = 0.15
 # Aligning a copy's pixels may lower the score by this much. With fewer pixels across, its detail cannot be checked.
 LED_ASTRAY, LEGIBLE = 0.03, 40.0
 
+# The level whose nodes tell where on the object a fit is good.
+LOCAL_LEVEL = 2
+# A fit is done again if its best nodes reach this likeness and its worst are this far behind. A node then counts by a
+# power of its likeness.
+AGREEING, DIVIDED, DISTRUST = 0.88, 0.35, 6
+# If the agreeing nodes alone need this share of the first fit's bending, the shape does differ, and that fit stands.
+NEEDED_BENDING = 0.75
+
 
 class Fitter:
     """Fits in `STAGES`, so that poor fits can be dropped early. A copy is `flat`: it is seen anew, but hardly bends."""
 
     def __init__(self, bunch: Bunch, flat: bool = False, stack: Stack = LOCATING) -> None:
         self._extent, self._size, self._flat = bunch.extent, bunch.size, flat
+        self._is_taught = bool(bunch.teachers)
         self.prior = Prior(bunch.extent, [member.deformation.field for member in bunch.members], flat)
         self.stack = stack.on(*(member.crop.view.scene for member in bunch.members))
         details = DETAILS[: min(_usable(bunch.size), STAGES[1 if flat else 2])]
@@ -84,12 +93,30 @@ class Fitter:
         """Whether most of the smaller object's box lies in the larger one's."""
         return overlap(pose, other, *self._extent) > OVERLAP
 
-    def likeness_at(self, fit: Fit, points: np.ndarray) -> np.ndarray:
-        """Up to 1: how alike example and picture are around each of N×2 frame points."""
-        level = min(len(fit.sums), 2) - 1
-        local, grid = local_likeness(fit.sums[level]), self.levels[level].grid
-        nearest = np.rint((np.nan_to_num(points) - (grid.xs[0], grid.ys[0])) / grid.spacing).astype(int)
-        return local[nearest[:, 1].clip(0, len(grid.ys) - 1), nearest[:, 0].clip(0, len(grid.xs) - 1)]
+    def refit(self, scene: Scene, fit: Fit) -> Deformation:
+        """Once more from the start, led by the nodes that agreed. A pattern that differs drags a first fit along."""
+        (fine, sums), energies = self._local(fit), fit.sums[0][1].sum(axis=0)
+        local, telling = local_likeness(sums), self.levels[0].grid.points[energies >= np.median(energies)]
+        poor, good = np.quantile(fine.grid.nearest(local, telling), (0.2, 0.8))
+        if good < AGREEING or good - poor < DIVIDED:
+            return fit.deformation
+        deformation = Deformation.rigid(fit_similarity(self.graph.points, fit.nodes, weights=self.graph.weights))
+        for level in self.levels[: len(fit.sums)]:
+            trust = (fine.grid.nearest(local, level.grid.points) / good).clip(0, 1) ** DISTRUST
+            deformation = level.improve(scene, self.prior, deformation, trust)
+        before, after = (self.graph.bending(one) for one in (fit, self.graph.fit(deformation, 0)))
+        return deformation if after < NEEDED_BENDING * before else fit.deformation
+
+    def likeness_at(self, scene: Scene, fit: Fit, points: np.ndarray) -> np.ndarray:
+        """Up to 1: the likeness around N×2 frame points, to the marked examples alone: teachers may share a mistake."""
+        level, sums = self._local(fit)
+        if self._is_taught:
+            sums = level.nodes.agreement(level.lattice(scene, fit.deformation), self.stack.groups, marked_share=1)
+        return level.grid.nearest(local_likeness(sums), points)
+
+    def _local(self, fit: Fit) -> tuple[Level, np.ndarray]:
+        index = min(len(fit.sums) - 1, LOCAL_LEVEL)
+        return self.levels[index], fit.sums[index]
 
     def _fit(self, scene: Scene, deformation: Deformation, first: int, end: int) -> Fit:
         levels = self.levels[:end]

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -17,14 +17,15 @@ from .crop import Crop
 from .decision import probability
 from .deformation import Deformation, Grid, WarpLattice
 from .features import SEARCHING
-from .fit import Fit
 from .fitting import Fitter
 from .landmarks import LandmarkRefiner
 from .matcher import Detection, Matching
+from .moving import MovingPart, moving_parts
 from .pose_prior import PosePrior
 from .ranges import ANGLE_SLACK, DEFAULT_ANGLE, SIZE_STEP, Plan, Range
 from .scene import Scene, View, on_picture
 from .search import PoseSearch
+from .sketch import appearance
 from .symmetry import mirror_twins
 
 # The mean of more examples than this is no better a template.
@@ -34,8 +35,6 @@ MAX_INSTANCES = 1000
 BESIDE_ANOTHER = 0.4
 # Nodes across the object in the graph that a match shows.
 SHOWN_NODES = 12
-# Numbers in each half of a match's appearance, and what makes differences in shape count as much as those in look.
-SKETCH, SHAPE_WEIGHT = 32, 10.0
 
 
 class BunchGraph:
@@ -43,17 +42,30 @@ class BunchGraph:
 
     def __init__(self, crops: Sequence[Crop], alike: bool = True, twins: bool = True) -> None:
         self.question = "alike" if alike else "same"
+        parts = moving_parts(shapes := [crop.points for crop in crops]) if alike else []
+        crops = [crop.without(np.concatenate(parts)) for crop in crops] if parts else crops
         crops = fill_gaps([crop.of_kind() for crop in crops] if alike else crops)
-        self._learn(_gather([*crops, *(mirror_twins(crops) if alike and twins else ())]), len(crops))
+        self._learn(_gather([*crops, *(mirror_twins(crops) if alike and twins else ())], 2 if parts else 3), len(crops))
+        self._parts = [MovingPart(self.bunch, shapes, part, BunchGraph) for part in parts]
         self._usual: PosePrior | None = None
         self.both_hands = any(np.linalg.det(one.deformation.pose) < 0 for one in self.examples)  # left and right wings
 
     def adapted(self, teachers: Sequence[Member], usual: PosePrior, both_hands: bool = False) -> "BunchGraph":
         """With a prior on poses. Any teachers, which lie in this graph's frame, replace those that it has."""
         graph = copy.copy(self)
+        vars(graph).pop("_handed", None)
         if teachers:
             graph._learn(replace(self.bunch, members=self.bunch.marked).with_teachers(teachers), len(self.examples))
         graph._usual, graph.both_hands = usual, self.both_hands or both_hands
+        return graph
+
+    @cached_property
+    def _handed(self) -> "BunchGraph":
+        """Without twins. They fit a mirror image as well as the examples do, which would leave its side to chance."""
+        graph, marked = copy.copy(self), len(self.bunch.marked)
+        if marked > len(self.examples):
+            members = self.examples + self.bunch.members[marked:]
+            graph._learn(replace(self.bunch, members=members), len(self.examples))
         return graph
 
     def _learn(self, bunch: Bunch, examples: int) -> None:
@@ -76,21 +88,23 @@ class BunchGraph:
         self._hidden = np.where(self.examples[0].coverage(self._grid, bunch.extent) < 0.05, np.nan, 0)[..., None]
 
     def match(self, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> Match:
-        best, *others = self._matching(scene, scale, angle, mirror).detections(every=False)
+        graph = self._handed if mirror or self.both_hands else self
+        best, *others = graph._matching(scene, scale, angle, mirror).detections(every=False)
         second = max((probability(self.question, other.measurements) for other in others if other.found), default=0)
         share = float(np.interp(second, (RELIABLE / 2, RELIABLE), (1, BESIDE_ANOTHER)))
-        match = self._described(scene, best, share)
+        match = graph._described(scene, best, share)
         look_alikes = sum(detection.is_look_alike for detection in (best, *others))
         return replace(match, look_alikes=look_alikes, measurements={**match.measurements, "second": second})
 
     def find_all(self, scene: Scene, scale: Range | None, angle: Range | None, mirror: bool) -> list[Match]:
         """What is found, by score, and then its look-alikes, which are not."""
-        detections = self._matching(scene, scale, angle, mirror).detections(every=True)
+        graph = self._handed if mirror or self.both_hands else self
+        detections = graph._matching(scene, scale, angle, mirror).detections(every=True)
         detections = sorted(
             (one for one in detections if one.found or one.is_look_alike),
             key=lambda one: (not one.found, -one.fit.score),
         )
-        return [self._described(scene, detection) for detection in detections[:MAX_INSTANCES]]
+        return [graph._described(scene, detection) for detection in detections[:MAX_INSTANCES]]
 
     def refine(self, scene: Scene, start: Warp) -> Match:
         """The match near a rough warp from the first example."""
@@ -122,12 +136,21 @@ class BunchGraph:
         )
 
     def _described(self, scene: Scene, detection: Detection, share: float = 1.0) -> Match:
-        fit, deformation = detection.fit, detection.fit.deformation
-        reliability = share * min(probability(self.question, detection.measurements), 1 if detection.found else 0.49)
-        shifts, variances = self._refiner.shifts(scene, deformation)
-        warps = tuple(lattice.warp(places(deformation, shifts)) for lattice, places in self._warps)
-        landmarks = self._landmarks(deformation, shifts)
-        sure = _sureness(self._fitter.likeness_at(fit, self.bunch.marks), variances)
+        fit, marks, measured = detection.fit, self.bunch.marks, dict(detection.measurements)
+        presence = share * min(probability(self.question, measured), 1 if detection.found else 0.49)
+        judges_points = self.question == "alike" and not np.isnan(marks).all()
+        deformation = self._fitter.refit(scene, fit) if judges_points else fit.deformation
+        refined, likenesses = self._refiner.look(scene, deformation), self._fitter.likeness_at(scene, fit, marks)
+        warps = tuple(lattice.warp(places(deformation, refined.shifts)) for lattice, places in self._warps)
+        landmarks, sure = self._landmarks(deformation, refined.shifts), refined.sureness(likenesses)
+        reliability = presence
+        if judges_points:
+            measured |= refined.measurements(marks, landmarks, likenesses)
+            reliability = min(presence, probability("landmarks", measured))
+        for part in self._parts:
+            placed = part.place(scene, deformation)
+            landmarks[part.indices], sure[part.indices] = placed.landmarks, placed.confidence
+            reliability = reliability if part.may_hide else min(reliability, placed.reliability)
         return Match(
             detection.found,
             fit.score,
@@ -137,36 +160,11 @@ class BunchGraph:
             grid=np.moveaxis(self._grid.places(deformation), 0, -1) + self._hidden,
             landmarks=landmarks,
             confidence=np.where(on_picture(landmarks.T, scene.shape), reliability * sure, 0),
-            curves=tuple(curve(deformation, shifts) for curve in self._curves),
+            curves=tuple(curve(deformation, refined.shifts) for curve in self._curves),
             warps=warps,
-            appearance=self._appearance(scene, fit),
-            measurements=detection.measurements,
+            appearance=appearance(self._fitter, scene, fit),
+            measurements=measured | {"presence": presence},
         )
-
-    def _appearance(self, scene: Scene, fit: Fit) -> np.ndarray:
-        """The nodes' departures from the mean shape and the mean vectors, each folded into a few numbers."""
-        graph, level = self._fitter.graph, self._fitter.levels[0]
-        upright = np.linalg.inv(fit_similarity(graph.points, fit.nodes, weights=graph.weights))
-        shape = (transform_points(upright, fit.nodes) - graph.points) * np.sqrt(graph.weights)[:, None]
-        look = level.nodes.departure(level.lattice(scene, fit.deformation))
-        return np.concatenate([SHAPE_WEIGHT * _sketch(shape), _sketch(look)])
-
-
-def _sureness(likeness: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """About the chance that a landmark of a sound match lies within 3% of the shape's diagonal (a logistic fit)."""
-    return 1 / (1 + (variances + 0.016) * np.exp(1.65 - 2.5 * likeness))
-
-
-def _sketch(values: np.ndarray) -> np.ndarray:
-    """Sums with fixed random signs, which keep distances between vectors about as they are."""
-    bins, signs = _hashing(values.size)
-    return np.bincount(bins, values.ravel() * signs, SKETCH)
-
-
-@lru_cache(8)
-def _hashing(count: int) -> tuple[np.ndarray, np.ndarray]:
-    bins, signs = np.divmod(np.random.default_rng(0).integers(0, 2 * SKETCH, count), 2)
-    return bins, 2 * signs - 1
 
 
 def fill_gaps(crops: Sequence[Crop]) -> list[Crop]:
@@ -188,9 +186,9 @@ def fill_gaps(crops: Sequence[Crop]) -> list[Crop]:
     return filled
 
 
-def _gather(crops: Sequence[Crop]) -> Bunch:
-    """Landmarks bring examples into the frame. Those without enough of them are matched into it."""
-    marked = [crops[0], *(crop for crop in crops[1:] if shares_marks(crops[0], crop))]
+def _gather(crops: Sequence[Crop], least: int) -> Bunch:
+    """Landmarks bring examples into the frame. Those with fewer than `least` are matched into it."""
+    marked = [crops[0], *(crop for crop in crops[1:] if shares_marks(crops[0], crop, least))]
     core = Bunch.of(marked)
     if len(marked) == len(crops):
         return core

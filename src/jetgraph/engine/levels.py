@@ -74,13 +74,17 @@ class Level:
         patch = Patch(scene, grid.places(deformation), grid.spacing * deformation.size, stride, self.stack.radius)
         return self.stack.lattice(patch)
 
-    def improve(self, scene: Scene, prior: Prior, deformation: Deformation) -> Deformation:
-        """With the same pose and a better field."""
+    def improve(
+        self, scene: Scene, prior: Prior, deformation: Deformation, trust: np.ndarray | None = None
+    ) -> Deformation:
+        """With the same pose and a better field. `trust` is what each node counts for, up to 1."""
         detail = self.detail
         for _ in range(detail.rounds):
             lattice = self.lattice(scene, deformation, wide=True)
             volume = self.nodes.similarities(lattice, detail.spacing, detail.reach)
             volume[~on_picture(self.grid.places(deformation), scene.shape)] = 0  # there, only edge pixels continue
+            if trust is not None:
+                volume *= trust[..., None, None]
             odds = np.exp(_pooled(volume.reshape(*self.grid.shape, -1), SHARPNESS)).reshape(volume.shape)
             code = prior.rest() if deformation.code is None else deformation.code
             code = prior.improve(code, self.grid.terms, odds, 1 / detail.resolution, detail.weight, detail.blurs)

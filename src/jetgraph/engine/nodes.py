@@ -56,13 +56,13 @@ class Nodes:
         _volume(mine, self._weights, lattice, self.count, pitch, RESTRAINT, volume)
         return volume
 
-    def agreement(self, lattice: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def agreement(self, lattice: np.ndarray, groups: np.ndarray, marked_share: float = MARKED_SHARE) -> np.ndarray:
         """(3, groups, rows, columns): the weighted sums of mine · theirs, mine² and theirs² in each group of channels.
 
         The lattice has a point for each of the nodes' vectors.
         """
         theirs = lattice[:-1]
-        mine = self._chosen(theirs, judging=True) if len(self._vectors) > 1 else self._vectors[0]
+        mine = self._chosen(theirs, marked_share) if len(self._vectors) > 1 else self._vectors[0]
         sums = np.zeros((3, groups[: len(theirs)].max() + 1, *self.shape), np.float32)
         _agreement(mine, self._weights, theirs, groups, self.count, sums)
         return sums
@@ -72,18 +72,17 @@ class Nodes:
         departure = lattice[:-1] * self._weights - self._vectors[:, : len(lattice) - 1].mean(axis=0)
         return departure / np.sqrt(self._weights * self._weights.sum() + 1e-12)
 
-    def _chosen(self, theirs: np.ndarray, judging: bool = False) -> np.ndarray:
+    def _chosen(self, theirs: np.ndarray, marked_share: float = 0.0) -> np.ndarray:
         """The examples' vectors, mixed at each node in favour of those most like the picture there and around it."""
         misses = np.zeros((len(self._vectors), *self.shape), np.float32)
         _misses(self._vectors, self._weights, theirs, self.count, misses)
         misses = (misses if self._lone else blur(misses, _NEIGHBOURS, 1)) + np.float32(1e-12)
-        if (
-            first := -self._teachers * judging
-        ):  # the nearest teacher may be this very picture, or its video's next frame
+        first = -self._teachers if marked_share else 0
+        if first:  # the nearest teacher may be this very picture, or its video's next frame
             misses[first + misses[first:].sum(axis=(1, 2)).argmin()] = np.inf
         shares = (misses.min(axis=0) / misses) ** np.float32(LONE_CHOICE if self._lone else CHOICE)
         if first:
-            most = shares[:first].sum(axis=0) * (1 / MARKED_SHARE - 1)
+            most = shares[:first].sum(axis=0) * (1 / marked_share - 1)
             shares[first:] *= np.minimum(most / (shares[first:].sum(axis=0) + 1e-30), 1)
         mixed = np.zeros_like(theirs)
         _mix(self._vectors, shares / shares.sum(axis=0), self.count, mixed)

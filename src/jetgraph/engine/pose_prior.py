@@ -28,8 +28,8 @@ class Aspect(NamedTuple):
     dimensions: int
 
 
-# Log size; the angle as a point on the unit circle; the centre in shares of the frame; chroma.
-SIZE, TURN, PLACE, COLOUR = Aspect(0.12, 2, 1), Aspect(0.2, 2 * math.pi, 1), Aspect(0.05, 1, 2), Aspect(0.07, 1.5, 2)
+# Log size; the centre in shares of the frame; chroma.
+SIZE, PLACE, COLOUR = Aspect(0.12, 2, 1), Aspect(0.05, 1, 2), Aspect(0.07, 1.5, 2)
 MIDDLE = lattice_points(4, 4, 0.12)
 
 SIGHTING = np.dtype([*((name, complex) for name in ("pixels", "share", "turn", "place", "colour")), ("mirrored", int)])
@@ -80,7 +80,7 @@ class PosePrior:
     def __init__(self, seen: np.ndarray, weights: np.ndarray) -> None:
         sizes = {name: _Density(SIZE, seen[name], weights) for name in ("share", "pixels")}
         self._size = max(sizes, key=lambda name: sizes[name].gain)
-        others = {"turn": TURN, "place": PLACE, "colour": COLOUR}
+        others = {"place": PLACE, "colour": COLOUR}  # an angle outside the first range has its own price
         self._densities = {name: _Density(aspect, seen[name], weights) for name, aspect in others.items()}
         self._densities[self._size] = sizes[self._size]
         hands = np.bincount(seen["mirrored"], weights, 2) + UNSEEN / 2

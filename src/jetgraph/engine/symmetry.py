@@ -9,13 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..shapes import comparable
+from ..shapes import comparable, mirror_images
 from .bunch import Bunch
 from .crop import Crop
 from .fitting import Fitter
 
-# Fewer points often pair up by accident, as a fly wing's twelve do; more take too long.
-MIN_POINTS, MAX_POINTS = 20, 200
+# More points take too long.
+MIN_POINTS, MAX_POINTS = 4, 200
+# Fewer than so many often pair up by accident, as on a shell's outline. They must do so with no more than this bending
+# for each, and in one way only, unlike a rectangle's corners.
+FEW_POINTS, MAX_BENDING = 20, 3.0
 # Directions of the axis that are tried.
 AXES = 18
 # Lengths are in the points' root mean square distance from their centre.
@@ -43,8 +46,7 @@ def mirror_twins(crops: Sequence[Crop]) -> list[Crop]:
     pair = Bunch.of([first, twins[0]])
     twin, levels = pair.members[1].deformation, Fitter(replace(pair, members=pair.members[:1])).levels[:2]
     alike = np.mean([level.likeness(level.agreement(first.view.scene, twin)) for level in levels])
-    is_symmetric = np.linalg.det(twin.pose) < 0 and alike > MIN_LIKENESS
-    return [one for one in twins if comparable(first.points, one.points)] if is_symmetric else []
+    return [one for one in twins if comparable(first.points, one.points)] if alike > MIN_LIKENESS else []
 
 
 def mirror_partners(points: np.ndarray) -> np.ndarray | None:
@@ -54,12 +56,19 @@ def mirror_partners(points: np.ndarray) -> np.ndarray | None:
         return None
     centred = (points[known] - points[known].mean(axis=0)) @ (1, 1j)
     shares, costs = _assign(centred / centred.std())
-    costs[np.trace(shares, axis1=1, axis2=2) > MAX_ON_AXIS * len(known)] = np.inf
-    chosen = shares[costs.argmin()].argmax(axis=1)
-    paired = chosen[chosen] == np.arange(len(known))
+    pairings: dict[tuple[int, ...], float] = {}
+    for axis in np.argsort(costs):
+        chosen, own = shares[axis].argmax(axis=1), np.arange(len(known))
+        paired = chosen[chosen] == own
+        is_sound = paired.mean() >= MIN_PAIRED and np.trace(shares[axis]) <= MAX_ON_AXIS * len(known) + 0.5
+        if is_sound and mirror_images(points[known[chosen]][None], points[known])[0]:
+            pairings.setdefault(tuple(np.where(paired, known[chosen], -1)), costs[axis] / len(known))
+    best, second, *_ = *pairings.values(), np.inf, np.inf
+    if not pairings or (len(known) < FEW_POINTS and not best < MAX_BENDING < second / 2):
+        return None
     partners = np.full(len(points), -1)
-    partners[known[paired]] = known[chosen[paired]]
-    return partners if costs.min() < np.inf and paired.mean() >= MIN_PAIRED else None
+    partners[known] = next(iter(pairings))
+    return partners
 
 
 def _assign(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -49,7 +49,8 @@ def find_specimens(
         # A symmetric specimen fits its mirror image too, which would exchange its left and right landmarks.
         plain = [match for match in model.find_all(pixels, scale, angle) if not match.mirrored]
         for index, twin in paired(list(map(_points, matches)), list(map(_points, plain))).items():
-            is_as_good = plain[twin].reliability >= RELIABLE or plain[twin].score > matches[index].score - TIE
+            is_sure = plain[twin].measurements["presence"] >= RELIABLE
+            is_as_good = is_sure or plain[twin].score > matches[index].score - TIE
             if matches[index].mirrored and is_as_good:
                 matches[index] = plain[twin]
     return [replace(matches[index], picture=picture) for index in reading_order(list(map(_points, matches)))]

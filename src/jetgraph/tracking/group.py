@@ -63,7 +63,8 @@ class Group:
         scale = (NEWCOMER_SIZES[0] * min(scales), NEWCOMER_SIZES[1] * max(scales)) if scales else None
         for match in prototype.model.find_all(pixels, scale=scale, angle=WIDE_ANGLE, alike=True):
             pose, known = prototype.pose_of(match), (one.follower.expected for one in self.trackers if one.follower)
-            if match.reliability >= RELIABLE and all(distance(pose, other) > SAME_PLACE for other in known):
+            is_sure = match.measurements["presence"] >= RELIABLE
+            if is_sure and all(distance(pose, other) > SAME_PLACE for other in known):
                 self.trackers.append(prototype.started(scene, pose))
                 scales.append(match.scale)
 
