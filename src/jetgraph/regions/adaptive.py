@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..gabor.filters import box_blur
 from ..results import UNLABELLED
 from ..warp import Warp, similarity_matrix, transform_points
-from .appearance import features, smoothed, softmax
+from .appearance import features, softmax
 from .atlas import Atlas, window_for
 from .borders import pixel_parts
 from .doubts import doubts
@@ -95,7 +96,10 @@ class AdaptiveLabeller:
         """H×W parts and regions, and measurements of them."""
         cells = self._settled(pixels, warps, earlier, solve, revise)
         chosen = cells.labels == np.arange(len(self._parts))[:, None, None]
-        shares, numbers = softmax(smoothed(np.float32(REGION_BONUS) * chosen - cells.costs, 1)), self._parts
+        shares, numbers = (
+            softmax(box_blur(np.asarray(np.float32(REGION_BONUS) * chosen - cells.costs, np.float32, order="C"), 1)),
+            self._parts,
+        )
         if unlabelled_cost < math.inf:  # the background may look like anything
             is_strange = (_misfits(cells) > unlabelled_cost)[cells.regions] & (cells.labels > 0)
             shares, numbers = np.concatenate([shares * ~is_strange, is_strange[None]]), np.append(numbers, UNLABELLED)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..gabor.filters import box_blur
 from ..runtime.kernels import kernel
 from ..runtime.lanes import LANES, broadcast, load, load_first, maximum, minimum, splat, store, store_first
 
@@ -18,7 +19,7 @@ BRIGHTNESS_WEIGHT, TEXTURE_WEIGHT = 0.5, 0.075
 FLAT = 0.01
 
 SHADES = 2  # Gaussians a piece. More would let a piece learn its neighbour's colour from a poor warp
-SPREAD = 0.05  # added to every Gaussian: two specimens differ by at least this much
+SPREAD = 0.07  # added to every Gaussian: two specimens differ by at least this much
 FITTED_CELLS = 1500  # of each piece
 ROUNDS = 4  # of expectation and maximisation; more change nothing
 
@@ -36,20 +37,11 @@ def features(colours: np.ndarray, is_grey: bool) -> np.ndarray:
     red, green, blue = LOG_LEVELS[colours.transpose(2, 0, 1).copy()]
     brightness = (red + green + blue) / 3
     down, across = np.gradient(brightness)
-    texture = np.log(smoothed(np.sqrt(down * down + across * across), 2) + FLAT)
+    texture = np.log(box_blur(box_blur(np.sqrt(down * down + across * across)[None], 1), 1)[0] + FLAT)
     hue = 0 if is_grey else 1
     return np.array(
         [BRIGHTNESS_WEIGHT * brightness, hue * (red - green), hue * (blue - green), TEXTURE_WEIGHT * texture]
     )
-
-
-def smoothed(values: np.ndarray, passes: int) -> np.ndarray:
-    """Means over 3 × 3 cells of the last two axes, taken `passes` times."""
-    values = np.pad(values, [(0, 0)] * (values.ndim - 2) + [(passes, passes)] * 2, "edge")
-    for _ in range(passes):
-        values = values[..., :-2, :] + values[..., 1:-1, :] + values[..., 2:, :]
-        values = values[..., :-2] + values[..., 1:-1] + values[..., 2:]
-    return values / 9**passes
 
 
 def monomials(values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..warp import Warp, size_and_angle, transform_points
 from .window import Window
 
 # Cells across the parts' extent. Thin parts get more, up to the second number, to be THINNEST cells thick.
-SIDES = (128, 400)
+SIDES = (108, 400)
 THINNEST = 2.5
 # Parts × cells. Beyond it cells grow, which keeps a hundred parts within a few hundred megabytes.
 MOST_ENTRIES = 4e6

@@ -49,8 +49,12 @@ def _enlarge(
     for i in range(rows - 1):
         for j in range(columns - 1):
             corners = winners[i, j], winners[i, j + 1], winners[i + 1, j], winners[i + 1, j + 1]
-            is_border = not corners[0] == corners[1] == corners[2] == corners[3]
-            for n in range(LANES if is_border else 0):
+            if corners[0] == corners[1] == corners[2] == corners[3]:
+                for y in range(top + ys[i], top + ys[i + 1]):
+                    for x in range(left + xs[j], left + xs[j + 1]):
+                        parts[np.uintp(y), np.uintp(x)] = numbers[corners[0]]
+                continue
+            for n in range(LANES):
                 row, column = min(max(i - 1 + n // 4, 0), rows - 1), min(max(j - 1 + n % 4, 0), columns - 1)
                 around[0, n], around[1, n] = i - 1 + n // 4, j - 1 + n % 4
                 for k in range(3):
@@ -60,17 +64,16 @@ def _enlarge(
             for y in range(ys[i], ys[i + 1]):
                 for x in range(xs[j], xs[j + 1]):
                     best, most = corners[0], np.float32(0)
-                    if is_border:
-                        near = _tent(load(around, 0) - splat((y + 0.5) * step_y - 0.5))
-                        near *= _tent(load(around, LANES) - splat((x + 0.5) * step_x - 0.5))
-                        unlike = splat(COLOUR_TOLERANCE**2)
-                        for k in range(3):
-                            difference = load(around, (2 + k) * LANES) - splat(crop[y, x, k])
-                            unlike += difference * difference
-                        near = near / unlike
-                        for k in range(4):
-                            votes = total(near * near * load(around, (5 + k) * LANES))
-                            best, most = (corners[k], votes) if votes > most else (best, most)
+                    near = _tent(load(around, 0) - splat((y + 0.5) * step_y - 0.5))
+                    near *= _tent(load(around, LANES) - splat((x + 0.5) * step_x - 0.5))
+                    unlike = splat(COLOUR_TOLERANCE**2)
+                    for k in range(3):
+                        difference = load(around, (2 + k) * LANES) - splat(crop[y, x, k])
+                        unlike += difference * difference
+                    near = near / unlike
+                    for k in range(4):
+                        votes = total(near * near * load(around, (5 + k) * LANES))
+                        best, most = (corners[k], votes) if votes > most else (best, most)
                     parts[np.uintp(top + y), np.uintp(left + x)] = numbers[best]
 
 

@@ -5,13 +5,13 @@ import numpy as np
 from .surroundings import background_weights, histograms
 
 # Along each channel. Brightness spans this range, and half the bins of a colour ratio lie within SOFT of grey.
-BINS, BRIGHTNESS, SOFT = 24, (-0.95, 0.15), 0.5
+BINS, BRIGHTNESS, SOFT = 32, (-0.95, 0.15), 0.5
 # Added to each part's density, in multiples of an even one and in pictures. Few or doubtful pictures then say little.
 UNSEEN = 2.0
 # A colour that a part never has still gets this share.
 LEAST_SHARE = 0.01
 # The colours' weight grows to this, as the share of cells that they alone get right in the worst part spans this range.
-WEIGHT, CLARITIES = 2.0, (0.45, 0.65)
+WEIGHT, CLARITIES = 2.5, (0.45, 0.65)
 
 
 def part_densities(colours: np.ndarray, labels: np.ndarray, distances: np.ndarray, parts: int) -> np.ndarray:

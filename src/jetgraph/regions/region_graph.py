@@ -10,7 +10,7 @@ from .watershed import grid_edges, region_means
 Solve = Callable[[LabelingProblem], Solution]
 
 # The cost of a border between two parts, for each cell's side along it: the first anywhere, plus the second where flat.
-BORDER_COST, FLAT_BORDER_COST = 0.4, 4.0
+BORDER_COST, FLAT_BORDER_COST = 0.4, 6.0
 
 
 def match_regions(regions: np.ndarray, costs: np.ndarray, heights: np.ndarray, solve: Solve) -> np.ndarray:

@@ -14,7 +14,7 @@ FAR = 0.8
 # of the object, so a colour that is seen in neither is more likely the object's.
 UNSEEN = 4.0, 0.6
 # Log odds of the object: the examples' up to a limit and the colours', each with a weight, less a cost of distance.
-LIMIT, EXAMPLE_WEIGHT, COLOUR_WEIGHT, DISTANCE_COST = 3.0, 0.7, 1.5, 6.0
+LIMIT, EXAMPLE_WEIGHT, COLOUR_WEIGHT, DISTANCE_COST = 3.0, 0.7, 1.5, 4.5
 
 
 def object_odds(odds: np.ndarray, colours: np.ndarray, distances: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ class Window:
 
     def reduce(self, crop: np.ndarray) -> np.ndarray:
         """Each cell's uint8 colour."""
-        return np.array(Image.fromarray(crop).resize(self.shape[::-1], Image.Resampling.BILINEAR, reducing_gap=1.5))
+        return np.array(Image.fromarray(crop).resize(self.shape[::-1], Image.Resampling.BILINEAR, reducing_gap=1.0))
 
     def pick(self, labels: np.ndarray) -> np.ndarray:
         """The values of a whole picture's labels at the cells' centres."""
@@ -99,4 +99,4 @@ def _nearest(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     rows, columns = (
         ((np.arange(new) + 0.5) * (old / new)).astype(int) for old, new in zip(labels.shape, shape, strict=True)
     )
-    return labels.take(rows, axis=0).take(columns, axis=1)
+    return labels[rows][:, columns] if len(rows) < len(labels) else labels.take(columns, axis=1)[rows]
