@@ -78,6 +78,7 @@ def main():
         kept = given.cases and given.cases / f"{question}.json"
         cases = json.loads(kept.read_text()) if kept and kept.exists() else gather(question, given.data, given.quick)
         if kept:
+            kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_text(json.dumps(cases))
         known = json.loads(table.read_text())
         names = [name for name in known[question] if name != "constant"]

@@ -123,8 +123,39 @@ def labels(data, quick, features="jets"):
     return [(one.set, partial(work, trials)) for one in protocols for trials in _rounds(parts, data, one, quick)]
 
 
+def _planted(make, seed):
+    """In every third, the patch is absent."""
+    case = make(seed)
+    truth = [finding.Instance(case.centre, max(2, 0.1 * case.scale * min(case.box[2:])))] * bool(seed // 2 % 3)
+    return Trial("", (jg.Example(case.example, box=case.box),), case.picture if truth else case.stranger, truth)
+
+
+def _button(seed):
+    example, screen, centres = planting.buttons(seed)
+    return Trial("", (jg.Example(example),), screen, [finding.Instance(centre, 10) for centre in centres])
+
+
+def _individual(data, seed):
+    paths = picture_paths(data, strangers.INDIVIDUALS[seed % 3])
+    first, second = map(read_picture, np.random.default_rng(seed).choice(paths, 2, replace=False))
+    return Trial("", (jg.Example(first),), second, [])
+
+
+def made_trials(data):
+    """For each kind of trial that is made up, a function of a seed."""
+    return {
+        "planted": partial(_planted, planting.trial),
+        "degraded": partial(_planted, planting.degraded),
+        "covered": partial(_planted, planting.covered),
+        "small": partial(_planted, partial(planting.trial, sides=(20, 48))),
+        "tiny": partial(_planted, partial(planting.trial, sides=(10, 20))),
+        "buttons": _button,
+        "individuals": partial(_individual, data),
+    }
+
+
 def same(data, quick):
-    """The finding sets, planted and degraded patches, buttons, and other individuals of an example's kind."""
+    """The finding sets, patches planted in several ways, buttons, and other individuals of an example's kind."""
 
     def work(make):
         trial = make()
@@ -134,32 +165,12 @@ def same(data, quick):
             if verdict != "optional":
                 yield match.measurements, verdict in ("right", "missed")
 
-    def planted(make, seed):
-        case = make(seed)
-        truth = [finding.Instance(case.centre, max(2, 0.1 * case.scale * min(case.box[2:])))] * bool(seed % 5)
-        return Trial("", (jg.Example(case.example, box=case.box),), case.picture if truth else case.stranger, truth)
-
-    def button(seed):
-        example, screen, centres = planting.buttons(seed)
-        return Trial("", (jg.Example(example),), screen, [finding.Instance(centre, 10) for centre in centres])
-
-    def individual(name, seed):
-        first, second = map(
-            read_picture, np.random.default_rng(seed).choice(picture_paths(data, name), 2, replace=False)
-        )
-        return Trial("", (jg.Example(first),), second, [])
-
     for protocol in finding.protocols(data):
         yield from (
             (protocol.set, partial(work, lambda trial=trial: trial)) for trial in finding.trials(data, protocol)
         )
-    for seed in range(1000, 1050 if quick else 1150):
-        yield "planted", partial(work, partial(planted, planting.trial, seed))
-        yield "degraded", partial(work, partial(planted, planting.degraded, seed))
-        yield "small", partial(work, partial(planted, partial(planting.trial, sides=(10, 48)), seed))
-        yield "buttons", partial(work, partial(button, seed))
-        if seed % 2:
-            yield "individuals", partial(work, partial(individual, strangers.INDIVIDUALS[seed % 3], seed))
+    for name, make in made_trials(data).items():
+        yield from ((name, partial(work, partial(make, seed))) for seed in range(1000, 1050 if quick else 1150))
 
 
 def gallery(question, data, quick):

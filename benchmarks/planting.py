@@ -96,6 +96,17 @@ def degraded(seed):
     return replace(case, picture=np.array(Image.open(file))[:, :end])
 
 
+def covered(seed):
+    """A trial in which a bar or a disc, plain or cut from another photograph, comes from outside to hide a part."""
+    case, rng = trial(seed), np.random.default_rng([seed, 2])
+    y, x = np.indices(case.picture.shape[:2])
+    half = case.scale * min(case.box[2:]) / 2
+    place = (x - case.centre[0] + 1j * (y - case.centre[1])) * np.exp(2j * np.pi * rng.random()) / half
+    bar, disc = abs(place.imag - rng.uniform(0, 0.7)) < rng.uniform(0.1, 0.25), abs(place - rng.uniform(1.3, 1.8)) < 1.2
+    cover = np.resize(case.stranger[::-1], case.picture.shape) if seed % 4 == 1 else rng.integers(0, 256, 3, np.uint8)
+    return replace(case, picture=np.where((bar if seed % 3 else disc)[..., None], cover, case.picture))
+
+
 def retaken(picture, rng):
     """The same uint8 picture at any angle, smaller, a little tilted, in uneven light, with noise, as a JPEG."""
     centre = transform.SimilarityTransform(translation=-np.array(picture.shape[1::-1]) / 2)

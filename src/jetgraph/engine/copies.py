@@ -5,20 +5,23 @@ none of them explains, which a mean over the whole object would hide.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..gabor.filters import BINOMIAL, blur, box_blur
 from ..warp import size_and_angle, transform_points
 from .bunch import Bunch
+from .covers import cover_of
 from .deformation import Deformation, Grid
-from .field import Prior
+from .field import IDENTITY, Prior
 from .scene import Scene, on_picture
 
 # Pixels across the object. The first is for coming near; then the finest that example and picture both have.
 RESOLUTIONS = (16, 24, 32, 48, 64, 96, 128)
-COARSE, STEPS = 40, (3, 3)
+COARSE, STEPS = 40, (3, 2)
 # This much of the box's rim mixes with whatever lies around it: in those pixels, and in sizes if it is blurred.
 RIM, BLURRED_RIM = 1.5, 0.03
 # Standard deviations in the object's units, of stretch and of the quadratic shifts that perspective brings.
@@ -26,15 +29,21 @@ STRETCH_SPREAD, PERSPECTIVE_SPREAD = 0.03, 0.02
 # So many neighbouring pixels err together.
 CORRELATED = 40.0
 # A place counts half if it differs this many times more than most do, so that one changed letter moves nothing.
-TOLERATED = 4.0
+TOLERATED = 8.0
 # A patch's radius in the object's sizes.
-PATCH = 0.04
+PATCH = 0.03
 # As shares of the example's contrast: what rounding leaves, a difference that starts to count, and one that is plain.
 ROUNDING, SLIGHT, PLAIN_TO_SEE = 3e-5, 0.02, 0.1
+# Share of the detailed patches' variance below which a patch is too faint to compare.
+FAINT = 0.03
 # The factors from which a patch stands out; see `_differences`.
 BLEMISH, ALTERED = 60.0, 7.0
 # The share without detail that even a texture is taken to have.
 LEAST_SPARSE = 0.3
+# The surroundings that are looked at, in the object's sizes, and the share of its detail that a cover may hide.
+SURROUNDINGS, MOST_COVERED = 0.15, 0.5
+# A cover is believed only if the rest then lacks less than this.
+CLEAN = 0.3
 # Chroma stands in for brightness if it varies this many times more.
 HUE_ALONE = 4.0
 
@@ -59,21 +68,38 @@ class _Template:
     """The example at one resolution."""
 
     grid: Grid
+    wide: Grid
+    """With the surroundings."""
     weights: np.ndarray
     basis: np.ndarray
     """(terms, pixels): its changes under each of `MOTIONS`, then itself, then its changes with light and blur."""
     gram: np.ndarray
 
+    def share(self, mask: np.ndarray) -> float:
+        """Of its detail."""
+        detail = self.weights * np.hypot(*self.basis[:2])
+        return float(detail @ mask.ravel() / (detail.sum() + 1e-12))
+
     def solve(self, pixels: np.ndarray, weights: np.ndarray, motion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The step of the motion, and each term's weight. Where the pixels leave it open, the prior straightens it."""
         count, n = float(weights.sum()) + 1e-6, len(motion)
         gram = self.gram if count > 0.999 * self.weights.sum() else _gram(self.basis, weights)
-        gram, products = gram + 1e-6 * count * np.eye(len(gram)), np.einsum("tp,p->t", self.basis, weights * pixels)
+        gram, products = gram + 1e-6 * count * np.eye(len(gram)), self.basis @ (weights * pixels)
         terms, pull = np.linalg.solve(gram, products), np.zeros(len(gram))
         gain, noise = max(float(terms[n]), 0.05), max(float(weights @ pixels**2 - terms @ products), 0) / count
         pull[:n] = CORRELATED * noise * PRECISIONS / gain**2
-        terms = np.linalg.solve(gram + np.diag(pull), products + pull * gain * np.pad(motion, (0, len(gram) - n)))
+        terms = np.linalg.solve(gram + np.diag(pull), products + pull * gain * np.resize(motion, len(gram)))
         return -terms[:n] / gain, terms
+
+
+class _Overlay(NamedTuple):
+    """The picture's pixels in `standard` units, those that the example predicts, and what each counts."""
+
+    motion: np.ndarray
+    standard: Callable[[np.ndarray], np.ndarray]
+    seen: np.ndarray
+    expected: np.ndarray
+    weights: np.ndarray
 
 
 class CopyCheck:
@@ -82,7 +108,8 @@ class CopyCheck:
         self._prior, self._bunch, self._points = prior, bunch, points
         self._templates: dict[tuple[int, int, int], _Template] = {}
         lattice = Grid(prior, (9, 9), 1 / 8).points.reshape(-1, 2) * bunch.extent
-        self._fields = np.array([prior.through(lattice, (motion @ _monomials(lattice)).T, 1e-5) for motion in MOTIONS])
+        fields = [prior.through(lattice, (motion @ _monomials(lattice)).T, 1e-5) for motion in MOTIONS]
+        self._fields = np.reshape(fields, (len(MOTIONS), -1))
         self._from_nodes = np.linalg.pinv((MOTIONS @ _monomials(points)).swapaxes(1, 2).reshape(len(MOTIONS), -1).T)
         self._channels = [self._channel(member) for member in range(len(bunch.members))]
 
@@ -101,19 +128,46 @@ class CopyCheck:
         for limit, steps in zip((min(size, COARSE), size), STEPS, strict=True):
             resolution = max((one for one in RESOLUTIONS if one <= 1.2 * limit), default=RESOLUTIONS[0])
             template = self._template(member, channel, resolution)
-            trust = np.float32(1)
-            for _ in range(steps):
-                deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
-                places = template.grid.places(deformation)
-                pixels = _standard(_sample(scene, channel, places, deformation.size / resolution))
-                weights = template.weights * on_picture(places, scene.shape).ravel()
-                step, terms = template.solve(pixels, weights * trust, motion)
-                motion, expected = motion + step, np.einsum("t,tp->p", terms.astype(np.float32), template.basis)
-                misses = box_blur(((pixels - expected) ** 2).reshape(1, *template.grid.shape), 2).ravel()
-                trust = 1 / (1 + misses / np.float32(TOLERATED * _quantile(misses[::7], 0.75) + 1e-5))
-        deformation = Deformation(pose, np.tensordot(motion, self._fields, 1))
-        planes = np.array([pixels, expected]).reshape(2, *template.grid.shape)
-        return deformation, _differences(planes, weights.reshape(1, *template.grid.shape), template.grid.spacing)
+            overlay = self._overlay(scene, channel, template, pose, motion, steps)
+            motion = overlay.motion
+        whole = overlay
+        for _ in range(2):  # the first cover is seen against a fit that it has misled
+            deformation = self._deformation(pose, overlay.motion)
+            wide = _sample(scene, channel, template.wide.places(deformation), deformation.size / resolution)
+            cover = cover_of(overlay.standard(wide), overlay.expected)
+            if cover is None or not 0 < (covered := template.share(cover)) < MOST_COVERED:
+                break
+            overlay = self._overlay(scene, channel, template, pose, overlay.motion, 2, ~cover.ravel())
+        else:
+            measurements = {**_differences(overlay, template.grid.spacing), "covered": covered}
+            if measurements["lacking"] < CLEAN:
+                return self._deformation(pose, overlay.motion), measurements
+        return self._deformation(pose, whole.motion), _differences(whole, template.grid.spacing)
+
+    def _overlay(
+        self,
+        scene: Scene,
+        channel: int,
+        template: _Template,
+        pose: np.ndarray,
+        motion: np.ndarray,
+        steps: int,
+        shown: np.ndarray | float = 1,
+    ) -> _Overlay:
+        shape, trust = template.grid.shape, np.float32(1)
+        for _ in range(steps):
+            places = template.grid.places(deformation := self._deformation(pose, motion))
+            raw = _sample(scene, channel, places, deformation.size * template.grid.spacing).ravel()
+            pixels = (standard := _standard(raw))(raw)
+            weights = template.weights * shown * on_picture(places, scene.shape).ravel()
+            step, terms = template.solve(pixels, weights * trust, motion)
+            motion, expected = motion + step, terms.astype(np.float32) @ template.basis
+            misses = box_blur(((pixels - expected) ** 2).reshape(1, *shape), 2).ravel()
+            trust = 1 / (1 + misses / np.float32(TOLERATED * _quantile(misses[::7], 0.5) + 1e-5))
+        return _Overlay(motion, standard, *(plane.reshape(shape) for plane in (pixels, expected, weights)))
+
+    def _deformation(self, pose: np.ndarray, motion: np.ndarray) -> Deformation:
+        return Deformation(pose, (motion @ self._fields).reshape(IDENTITY.shape))
 
     def _channel(self, member: int) -> int:
         """0 for brightness, or from 1 the axis of the chroma."""
@@ -129,7 +183,7 @@ class CopyCheck:
             columns, rows = (max(3, round(side * resolution)) for side in extent)
             grid, scene = Grid(self._prior, (rows, columns), 1 / resolution), own.crop.view.scene
             pixels = _sample(scene, channel, grid.places(own.deformation), own.deformation.size / resolution)
-            pixels = _standard(pixels).reshape(1, rows, columns)
+            pixels = _standard(pixels)(pixels).reshape(1, rows, columns)
             soft = blur(pixels, BINOMIAL, 1)
             softer = blur(blur(soft, BINOMIAL, 1), BINOMIAL, 2)
             slopes = np.reshape(np.gradient(soft[0], grid.spacing)[::-1], (2, -1))
@@ -138,7 +192,9 @@ class CopyCheck:
             basis = np.vstack([((MOTIONS @ monomials) * slopes).sum(axis=1), light]).astype(np.float32)
             inner = [side - min(2 * max(RIM / resolution, BLURRED_RIM), side / 3) for side in extent]
             weights = own.coverage(grid, inner).astype(np.float32).ravel()
-            self._templates[key] = _Template(grid, weights, basis, _gram(basis, weights))
+            margin = max(2, round(SURROUNDINGS * resolution))
+            wide = Grid(self._prior, (rows + 2 * margin, columns + 2 * margin), grid.spacing)
+            self._templates[key] = _Template(grid, wide, weights, basis, _gram(basis, weights))
         return self._templates[key]
 
 
@@ -148,22 +204,26 @@ def _sample(scene: Scene, channel: int, places: np.ndarray, step: float) -> np.n
     return scene.sample_at(places, step)
 
 
-def _standard(pixels: np.ndarray) -> np.ndarray:
-    values = pixels.ravel() - pixels.mean()
-    return values / (abs(values).max() + np.float32(1e-30))
+def _standard(pixels: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The change of units that gives these pixels a mean of 0 and a reach of 1."""
+    mean = pixels.mean()
+    reach = max(pixels.max() - mean, mean - pixels.min()) + np.float32(1e-30)
+    return lambda values: np.clip(values - mean, -9 * reach, 9 * reach) / reach
 
 
 def _gram(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return ((basis * weights) @ basis.T).astype(float)
 
 
-def _differences(planes: np.ndarray, weights: np.ndarray, pixel: float) -> dict[str, float]:
+def _differences(overlay: _Overlay, pixel: float) -> dict[str, float]:
     """Measurements of how the picture's pixels differ from those that the example predicts, patch by patch.
 
     `lacking` is the example's detail that is not there; added detail, like dust, is spared. It counts for more the
     less of the example has detail. `blemish` is how far the worst patch stands out from the cleanest quarter, and
-    `altered` from the detail that agrees best, as another letter does on a clean screen.
+    `altered` from the detail that agrees best, as another letter does on a clean screen. `unlike` is the worst patch's
+    difference beside its own contrast, however faint that is beside the object's.
     """
+    planes, weights = np.array([overlay.seen, overlay.expected]), overlay.weights[None]
     seen, expected = blur(planes * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
     moments = np.array([np.ones_like(seen), seen, expected, seen**2, expected**2, seen * expected]) * weights
     count, _, total, _, squares, _ = (moments.sum(axis=(1, 2), dtype=float) + 1e-12).tolist()
@@ -179,6 +239,7 @@ def _differences(planes: np.ndarray, weights: np.ndarray, pixel: float) -> dict[
     clean, best = _quantile(left[inside], 0.25) / contrast, _quantile(left[rich] / mine[rich], 0.1)
     sparse = max(1 - float(mine.sum()) / detail / count, LEAST_SPARSE)
     return {
+        "unlike": float((left / (theirs + mine + np.float32(FAINT * detail))).max()),
         "lacking": sparse * math.log1p(float(lacking.sum()) / count / contrast / SLIGHT),
         "blemish": min(worst / PLAIN_TO_SEE, 1) * math.log(max(worst / (clean + ROUNDING) / BLEMISH, 1)),
         "altered": min(worst / PLAIN_TO_SEE, 1) * math.log(max(worst / (best + ROUNDING) / ALTERED, 1)),

@@ -1,10 +1,10 @@
 """The solver for one graph: a smooth field from a rough pose, from coarse to fine."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from ..runtime.kernels import kernel
 from ..shapes import fit_similarity
 from .bunch import Bunch
 from .copies import CopyCheck
@@ -14,6 +14,7 @@ from .features import LOCATING
 from .field import Prior
 from .fit import Fit, WeightedGrid
 from .levels import Detail, Level, local_likeness
+from .places import OVERLAP, overlap
 from .scene import Scene, on_picture
 
 DETAILS = (
@@ -28,14 +29,15 @@ STAGES = 1, 2, 4
 MAGNIFICATION = 1.7
 # Chance gives more to an object with fewer pixels across than this, or with fewer nodes that have detail, down to half.
 SMALL_SIZE, FEW_NODES = 90.0, 60.0
-# Share of the smaller of two objects beyond which they are one.
-OVERLAP = 0.5
 # In a level's pixels: a copy's vectors count only from this far inside its box, since they see what lies around it.
 RIM = 3.0
 # A copy that is stretched by more than this is seen from the side. Otherwise its proportions are expected to hold.
 OBLIQUE = 0.15
 # Aligning a copy's pixels may lower the score by this much. With fewer pixels across, its detail cannot be checked.
 LED_ASTRAY, LEGIBLE = 0.03, 40.0
+# Scores above chance. Below the first, no pixels are compared. The smaller a copy and the more of it is covered, the
+# more it needs the second.
+HOPELESS, CLEAR_SCORE, COVER_DOUBT = 0.0, 0.35, 3.0
 
 # The level whose nodes tell where on the object a fit is good.
 LOCAL_LEVEL = 2
@@ -50,7 +52,7 @@ class Fitter:
     """Fits in `STAGES`, so that poor fits can be dropped early. A copy is `flat`: it is seen anew, but hardly bends."""
 
     def __init__(self, bunch: Bunch, flat: bool = False, stack: Stack = LOCATING) -> None:
-        self._extent, self._size, self._flat = bunch.extent, bunch.size, flat
+        self.extent, self._size, self._flat = bunch.extent, bunch.size, flat
         self._is_taught = bool(bunch.teachers)
         self.prior = Prior(bunch.extent, [member.deformation.field for member in bunch.members], flat)
         self.stack = stack.on(*(member.crop.view.scene for member in bunch.members))
@@ -71,15 +73,7 @@ class Fitter:
         """From the stage before."""
         usable = _usable(fit.deformation.size)
         if self._copies and stage == 2:
-            pose = fit_similarity(self.graph.points, fit.nodes, weights=self.graph.weights)
-            deformation, measurements = self._copies.check(
-                scene, fit.affine if fit.stretch > OBLIQUE else pose, fit.nodes
-            )
-            exact = self._fit(scene, deformation, usable, usable)
-            fit = exact if exact.score > fit.score - LED_ASTRAY else fit  # as the pixels of a look-alike can
-            shrunk = math.log(max(min(self._size, LEGIBLE) / max(fit.deformation.size, 1), 1))
-            fit.measurements.update(measurements, shrunk=shrunk)
-            return fit
+            return self._checked(scene, fit, self._copies)
         return self._fit(scene, fit.deformation, min(STAGES[stage - 1], usable), min(STAGES[stage], usable))
 
     def complete(self, scene: Scene, started: Fit) -> Fit:
@@ -91,7 +85,7 @@ class Fitter:
 
     def overlap(self, pose: np.ndarray, other: np.ndarray) -> bool:
         """Whether most of the smaller object's box lies in the larger one's."""
-        return overlap(pose, other, *self._extent) > OVERLAP
+        return overlap(pose, other, *self.extent) > OVERLAP
 
     def refit(self, scene: Scene, fit: Fit) -> Deformation:
         """Once more from the start, led by the nodes that agreed. A pattern that differs drags a first fit along."""
@@ -117,6 +111,20 @@ class Fitter:
     def _local(self, fit: Fit) -> tuple[Level, np.ndarray]:
         index = min(len(fit.sums) - 1, LOCAL_LEVEL)
         return self.levels[index], fit.sums[index]
+
+    def _checked(self, scene: Scene, fit: Fit, copies: CopyCheck) -> Fit:
+        """The last stage for a copy."""
+        if fit.measurements["score"] < HOPELESS:
+            return replace(fit, measurements={**fit.measurements, "lacking": 1.0})
+        pose, usable = fit_similarity(self.graph.points, fit.nodes, weights=self.graph.weights), _usable(fit.pose[0])
+        deformation, measured = copies.check(scene, fit.affine if fit.stretch > OBLIQUE else pose, fit.nodes)
+        exact = self._fit(scene, deformation, usable, usable)
+        fit = exact if exact.score > fit.score - LED_ASTRAY else fit  # as the pixels of a look-alike can
+        doubt = fit.measurements["small"] + COVER_DOUBT * measured.get("covered", 0)
+        weak = doubt * max(CLEAR_SCORE - fit.measurements["score"], 0)
+        shrunk = math.log(max(min(self._size, LEGIBLE) / max(fit.deformation.size, 1), 1))
+        fit.measurements.update(measured, weak=weak, shrunk=shrunk)
+        return fit
 
     def _fit(self, scene: Scene, deformation: Deformation, first: int, end: int) -> Fit:
         levels = self.levels[:end]
@@ -144,20 +152,3 @@ class Fitter:
 def _usable(size: float) -> int:
     """How many levels an object of this size in pixels has detail for."""
     return max(1, sum(detail.resolution <= MAGNIFICATION * size for detail in DETAILS))
-
-
-@kernel
-def overlap(pose: np.ndarray, other: np.ndarray, width: float, height: float) -> float:
-    """The share of the smaller box that lies in the larger. A turned box counts by its spread."""
-    inner, outer = pose, other
-    if abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]) > abs(
-        other[0, 0] * other[1, 1] - other[0, 1] * other[1, 0]
-    ):
-        inner, outer = other, pose
-    share, determinant = 1.0, abs(outer[0, 0] * outer[1, 1] - outer[0, 1] * outer[1, 0]) + 1e-12
-    for u, v, side in ((outer[1, 1], -outer[0, 1], width), (-outer[1, 0], outer[0, 0], height)):
-        across, down = u * inner[0, 0] + v * inner[1, 0], u * inner[0, 1] + v * inner[1, 1]
-        span = math.hypot(across * width, down * height) / determinant + 1e-12
-        offset = abs(u * (inner[0, 2] - outer[0, 2]) + v * (inner[1, 2] - outer[1, 2])) / determinant
-        share *= max(min(span, side, (span + side) / 2 - offset), 0) / min(span, side)
-    return share

@@ -4,6 +4,7 @@ A *margin* is by how much a fit's log odds are above those at which it counts as
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from ..warp import size_and_angle
 from . import decision
 from .fit import Fit
 from .fitting import Fitter
+from .places import Places
 from .ranges import WIDE_ANGLE, Plan, SearchRange
 from .scene import Scene
 from .search import Peak, PoseSearch
@@ -21,8 +23,8 @@ from .search import Peak, PoseSearch
 FOUND = {"alike": -1.1, "patches": -2.5, "same": 0.0}
 # Clutter seldom gets this far, so the search need not go on. And from here on a fit is confident.
 SETTLED, CONFIDENT = 1.0, 1.7
-# Rough poses that one search yields.
-PEAKS = 10
+# Rough poses that one search yields, and a first glance.
+PEAKS, GLANCE = 10, 2
 # For each nat by which a pose is unusual in its folder: the share of its score that a peak loses, and a fit's handicap,
 # which has a limit. It decides between fits, but not whether the winner is found.
 PEAK_LOSS, HANDICAP, MOST_HANDICAP = 0.08, 0.6, 5.0
@@ -42,9 +44,12 @@ RIVALS, RIVAL_SHARE, RIVAL_SIZES, PART_OF_WHOLE = 3, 0.7, 1.28, 2.5
 # How far a rival's score may be behind for it to go on to the second stage, and to the last.
 RIVAL_LAGS = 0.05, 0.02
 # No turned or mirrored object reaches this margin unless the example is all but symmetric.
-BEYOND_DOUBT = 5.5
+BEYOND_DOUBT, CLEAR_COPY = 5.5, 4.0
 # The search for further instances stops after this many places in a row that hold nothing, and at this many places.
 PATIENCE, MAX_PLACES = 10, 4000
+# The share of its look-alikes' highest peak that a clear copy's has, and a faint one's. Peaks between those get only so
+# many tries at a known place.
+COPY_SHARE, FAINT_COPY_SHARE, TRIES = 0.85, 0.6, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +70,7 @@ class Matching:
 
     def __init__(self, fitter: Fitter, poses: PoseSearch, question: str, scene: Scene, plan: Plan) -> None:
         self._fitter, self._poses, self._question, self._scene, self._plan = fitter, poses, question, scene, plan
-        self._fits: list[Fit] = []
+        self._fits, self._tries, self._highest = Places(fitter.extent), Counter[Fit](), 0.0
         self._handicaps: dict[Fit, float] = {}
         self._searched: dict[SearchRange, tuple[int, list[Peak]]] = {}
 
@@ -73,20 +78,27 @@ class Matching:
         """One for each place, best first. The ranges are searched in turn, until something convinces."""
         if every:  # instances cannot all lie at the usual place
             self._plan = replace(self._plan, usual=None)
+        elif self._question == "same" and self._plan.sizes:  # most copies are not resized, which is quickly seen
+            own = replace(self._plan.searches[0], sizes=tuple((size, size) for size in self._plan.sizes))
+            self._fits.add(self._best_fits(self._peaks(own, GLANCE)))
+            if (detections := self._judged())[0].found and self._is_copy(detections[0].fit):
+                return detections
         for search in self._plan.searches:
-            self._fits += self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)])
+            self._fits.add(self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)]))
             if (best := self._judged()[0]).is_look_alike:  # the thing itself may be behind its look-alikes
                 self._collect(search, until_found=True)
                 best = self._judged()[0]
-            if self._margin(best.fit) > 0:
-                self._fits += self._rivals(best.fit)
+            if self._margin(best.fit) > 0 and not self._is_copy(best.fit):
+                self._fits.add(self._rivals(best.fit))
             detections = self._judged()
             if self._margin(detections[0].fit) > SETTLED and self._plan.allows(*detections[0].fit.pose):
                 break
-        if not (every and detections[0].found):
+        if not every:
             return detections
-        self._collect(next((one for one in self._plan.searches if one.holds(*detections[0].fit.pose)), search))
-        return self._judged()
+        if detections[0].found:
+            self._collect(next((one for one in self._plan.searches if one.holds(*detections[0].fit.pose)), search))
+        # A best guess may score no better than chance. Here it would add an instance that nobody knows to be there.
+        return [one for one in self._judged() if one.fit.measurements["score"] > 0]
 
     def near(self, pose: np.ndarray) -> Detection:
         """The fit from one pose."""
@@ -105,6 +117,7 @@ class Matching:
                 peaks[1:1] = [
                     replace(peak, pose=typical) for peak in peaks[:1] if not self._fitter.overlap(peak.pose, typical)
                 ]
+            self._highest = max([self._highest, *(peak.score for peak in peaks[:1])])
             self._searched[search] = 4 * count, peaks
         return peaks[:count]
 
@@ -123,6 +136,10 @@ class Matching:
 
     def _margin(self, fit: Fit) -> float:
         return decision.log_odds(self._question, fit.measurements) - FOUND[self._question]
+
+    def _is_copy(self, fit: Fit) -> bool:
+        """Whether its pixels agree so well that no other pose can do better."""
+        return self._question == "same" and self._margin(fit) > CLEAR_COPY
 
     def _promise(self, fit: Fit) -> float:
         """The margin as one of the kind. It does not depend on details, which a rough fit cannot yet be judged by."""
@@ -174,31 +191,31 @@ class Matching:
         return fits
 
     def _collect(self, search: SearchRange, until_found: bool = False) -> None:
-        """Go down a search's peaks for as long as they yield fits of the example's kind."""
+        """Go down a search's peaks for as long as they yield what is asked for, or look-alikes that might be it."""
         count, tried, misses = 4 * PEAKS, 0, 0
-        taken = [fit.affine for fit in self._fits if self._margin(fit) > CONFIDENT]
-        places = [fit.affine for fit in self._fits if self._promise(fit) > SETTLED]
         while tried < count <= 4 * MAX_PLACES:
             peaks = self._peaks(search, count)
             for peak in peaks[tried:]:
-                if self._is_tried(peak.pose) or any(self._fitter.overlap(peak.pose, pose) for pose in taken):
+                if until_found and peak.score < FAINT_COPY_SHARE * self._highest:
+                    return
+                known = [fit for fit in self._fits.at(peak.pose) if self._promise(fit) > SETTLED]
+                is_high = peak.score > COPY_SHARE * self._highest
+                is_spent = known and not is_high and self._tries[known[0]] >= TRIES
+                if is_spent or any(self._margin(fit) > CONFIDENT for fit in known) or self._is_tried(peak.pose):
                     continue
-                fit = self._start(peak)
-                if self._promise(fit) > -SETTLED:
-                    self._fits.append(fit := self._placed(self._fitter.complete(self._scene, fit)))
-                    taken += [fit.affine] * (self._margin(fit) > CONFIDENT)
-                if self._promise(fit) > SETTLED:
-                    misses, places = 0, [*places, fit.affine]
-                else:
-                    misses += not any(self._fitter.overlap(peak.pose, pose) for pose in places)
-                if misses == PATIENCE or len(self._fits) >= MAX_PLACES or (until_found and taken):
+                self._tries.update(known[:1])
+                if self._promise(fit := self._start(peak)) > -SETTLED:
+                    self._fits.add([fit := self._placed(self._fitter.complete(self._scene, fit))])
+                is_alike = self._promise(fit) > SETTLED
+                misses = 0 if is_alike and (is_high or self._margin(fit) > 0) else misses + (not known)
+                if misses == PATIENCE or len(self._fits) >= MAX_PLACES or (until_found and self._is_copy(fit)):
                     return
             count, tried = 4 * count * (len(peaks) == count), count
 
     def _is_tried(self, pose: np.ndarray) -> bool:
         """Whether a fit from this pose would end at one that is known."""
         place, reach = pose[:2, 2].tolist(), size_and_angle(pose)[0] / 4
-        near = (fit.affine for fit in self._fits if math.dist(place, fit.centre) < reach)
+        near = (fit.affine for fit in self._fits.at(pose) if math.dist(place, fit.centre) < reach)
         return any(abs(np.linalg.solve(pose, affine)[:2, :2] - np.eye(2)).max() < WITHIN_REACH for affine in near)
 
     def _judged(self) -> list[Detection]:
@@ -208,10 +225,11 @@ class Matching:
         ranked = sorted(margins, key=lambda fit: -margins[fit] if self._question != "same" else -fit.score)
         allowed = dict.fromkeys(fit for fit in ranked if self._plan.allows(*fit.pose) and not fit.is_folded)
         detections: list[Detection] = []
+        taken: set[Fit] = set()
         for fit in allowed:
-            if any(self._fitter.overlap(fit.affine, known.fit.affine) for known in detections):
+            if fit in taken:
                 continue
-            near = (other for other in ranked if self._fitter.overlap(fit.affine, other.affine))
+            taken.update(near := self._fits.at(fit.affine))
             others = [other for other in near if self._fitter.distance(fit, other) > DIFFERENT]
             # An answer that the plan rules out, such as a mirror image, may be what the picture really shows.
             banned = max((other.score - fit.score for other in others if other not in allowed), default=0)

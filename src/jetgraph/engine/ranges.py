@@ -22,6 +22,8 @@ WIDE_SCALE, WIDE_ANGLE = (1 / 8, 8.0), (-180.0, 180.0)
 FORESHORTENING, TILTS = 1.8, (0.0, 45.0, 90.0, 135.0)
 # In pixels. A smaller object has too little detail to be told from clutter.
 SMALLEST_SIZE = 14.0
+# A copy that has shrunk to less than this is searched for upright only. Those sizes would take most of the time.
+SMALLEST_TURNED = 28.0
 # In sizes of the picture. Of a larger object, less than half would show.
 LARGEST_SIZE = 1.5
 # Sizes up to this factor below the examples' share of the frame always get the thorough search.
@@ -157,21 +159,25 @@ class Plan:
         if angle is None and turned > TURNED_SHARE:
             angle = WIDE_ANGLE
         smallest = min(SMALLEST_SIZE, size / SIZE_SLACK)
-        searches = [first := SearchRange(near, angle or DEFAULT_ANGLE, mirror, smallest=smallest)]
+        # A copy is a clear likeness, for which the quick templates suffice.
+        searches = [first := SearchRange(near, angle or DEFAULT_ANGLE, mirror, math.inf if flat else 0, smallest)]
         # In a picture much larger than the examples', their size in pixels is the unlikely guess, and the costly one.
         likely = min(low for low, _ in near[1::2] or near) / LIKELY_REACH
-        if likely > min(low for low, _ in near):
+        if not flat and likely > min(low for low, _ in near):
             searches.insert(0, replace(first, quick_below=likely))
         if scale is None and usual and (common := usual.sizes(shape)):
             searches.insert(0, replace(first, sizes=(common,)))
             near += (common,)
         if angle is None:
-            searches += [replace(first, angle=WIDE_ANGLE, quick_below=below) for below in (math.inf, 0)]
+            searches += [replace(first, angle=WIDE_ANGLE, quick_below=below) for below in (math.inf, 0)[: 2 - flat]]
         if flat:
-            searches.append(replace(first, quick_below=math.inf, tilts=TILTS))
+            searches.append(replace(first, tilts=TILTS))
         if scale is None:
-            wide = (WIDE_SCALE[0] * size, WIDE_SCALE[1] * size)
-            searches.append(SearchRange((wide,), angle or WIDE_ANGLE, mirror, quick_below=math.inf))
+            low, high = WIDE_SCALE[0] * size, WIDE_SCALE[1] * size
+            least = max(low, min(SMALLEST_TURNED, near[0][0])) if flat else low
+            searches.append(SearchRange(((least, high),), angle or WIDE_ANGLE, mirror, quick_below=math.inf))
+            if least > max(low, SMALLEST_SIZE):
+                searches.append(SearchRange(((low, least),), angle or DEFAULT_ANGLE, mirror, quick_below=math.inf))
         return cls(tuple(searches), () if scale else tuple(math.sqrt(low * high) for low, high in near), usual)
 
     def surprise(self, size: float, angle: float, mirrored: bool) -> float:

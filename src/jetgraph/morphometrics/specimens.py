@@ -43,8 +43,7 @@ def find_specimens(
         Row by row from the top, and from left to right. Empty if none is found.
     """
     pixels = load_matchable(picture)
-    # A best guess may score no better than chance. Here it would add a specimen that nobody knows to be there.
-    matches = [match for match in model.find_all(pixels, scale, angle, mirror) if match.measurements["score"] > 0]
+    matches = list(model.find_all(pixels, scale, angle, mirror))
     if mirror and any(match.mirrored for match in matches):
         # A symmetric specimen fits its mirror image too, which would exchange its left and right landmarks.
         plain = [match for match in model.find_all(pixels, scale, angle) if not match.mirrored]

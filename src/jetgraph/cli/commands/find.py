@@ -136,7 +136,7 @@ class _Find:
 
 
 def _share_a_place(*matches: "Match") -> bool:
-    from ...engine.fitting import OVERLAP, overlap
+    from ...engine.places import OVERLAP, overlap
 
     def pose(match: "Match") -> "np.ndarray":
         x, y, width, height = match.example_box
