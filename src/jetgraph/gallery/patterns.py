@@ -63,7 +63,7 @@ class Pattern:
         detail, amount = _shared_detail(own, seen)
         score = (float(np.mean(likenesses[1:] or likenesses)) + detail) / 2
         measurements = {"score": detail, "amount": math.log(min(amount + AMOUNTS[0], AMOUNTS[1]))}
-        return self._graph.fit(deformation, score, likenesses=likenesses, measurements=measurements)
+        return self._graph.fit(deformation, score, likenesses=likenesses, sums=(own * seen,), measurements=measurements)
 
     @cached_property
     def _graph(self) -> WeightedGrid:

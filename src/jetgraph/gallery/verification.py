@@ -15,14 +15,13 @@ from .store import Store
 
 # Patterns that are remembered, at up to 6 MB each.
 KEPT = 48
-# The fits that go on to each further level of detail. The finest level is for the winner alone.
-SURVIVORS = 24, 16, 12
 # What a fit gains for each e-fold of its votes: after the first level, which tells little, and after the others.
 ROUGH_VOTE_GAIN, VOTE_GAIN = 0.08, 0.03
 # Likewise of its size in the picture: few pixels agree by chance, and the foreground is what a picture shows.
 SIZE_GAIN = 0.1
-# Fits of one entry that lie this near would end as one. In the last round each entry has only its best.
-SAME = 0.03
+# For each further level of detail: how many fits go on to it, how far behind the leader they may be with which gain, and
+# how far apart those of one entry, since nearer ones would end as one. The finest level is for the winner alone.
+ROUNDS = (24, 0.25, ROUGH_VOTE_GAIN, 0.03), (16, 0.16, VOTE_GAIN, 0.03), (12, 0.12, VOTE_GAIN, math.inf)
 # A runner-up is of no concern from this far behind.
 AHEAD = 0.1
 
@@ -57,7 +56,7 @@ class Verifier:
         first, scores = trials[0], dict[str, float]()
         for trial in trials:
             scores.setdefault(names[trial.entry], first.fit.score + trial.merit() - first.merit())
-        agrees, last = names[rough.entry] == names[first.entry], min(scores.values())
+        agrees, last = names[rough.entry] == names[first.entry], min(*scores.values(), first.fit.score - AHEAD)
         # Where both ways have one winner, a lead in either counts: signatures see more of colour.
         shift = first.fit.score - rough.ranking[0][1] if agrees and rough.evidence.is_of_the_kind else math.inf
         for name, score in rough.ranking:
@@ -82,15 +81,12 @@ class Verifier:
             return _Trial(entry, pattern, pattern.start(scene, pose), votes)
 
         trials = parallel_map(started, list(self._starts(candidates)))
-        trials.sort(key=lambda trial: -trial.merit(ROUGH_VOTE_GAIN))
-        for count in SURVIVORS:
-            apart = SAME if count > SURVIVORS[-1] else math.inf
-            distinct = [
-                one for n, one in enumerate(trials) if all(one.distance(other) >= apart for other in trials[:n])
-            ]
+        for count, lag, gain, apart in ROUNDS:
+            merits = {trial: trial.merit(gain) for trial in trials}
+            near = sorted((one for one in trials if merits[one] > max(merits.values()) - lag), key=lambda one: -merits[one])
+            distinct = [one for n, one in enumerate(near) if all(one.distance(other) >= apart for other in near[:n])]
             trials = parallel_map(lambda one: one._replace(fit=one.pattern.advance(scene, one.fit)), distinct[:count])
-            trials.sort(key=lambda trial: -trial.merit())
-        return trials
+        return sorted(trials, key=lambda trial: -trial.merit())
 
     def _starts(self, candidates: Candidates) -> Iterator[tuple[int, Pattern, np.ndarray, float]]:
         ids = candidates.catalogue.ids
