@@ -15,7 +15,7 @@ from .entry import Entry
 from .shortlist import SUMMARY_LENGTH, summary_of_signature
 
 # Raise this whenever records or scores change. Stored ones of another engine are then made again.
-ENGINE = 2
+ENGINE = 3
 
 TURNS, TEMPLATE_NODES = Turns((-20.0, 0.0, 20.0)), 40
 # An entry has up to this many keypoints, and no more than one for so many pixels.
@@ -31,7 +31,6 @@ RECORDS = {
             ("extent", "<f4", 2),
             ("size", "<f4"),
             ("share", "<f4"),
-            ("is_figure", "?"),
         ],
         align=True,
     ),
@@ -44,7 +43,7 @@ RECORDS = {
 
 def derive(entry: Entry) -> dict[str, bytes]:
     """The entry's `RECORDS`."""
-    view, is_figure = entry.view()
+    view = entry.view()
     signature, size = signature_of(IDENTIFYING, view), view.size * entry.step
     summary = np.zeros((), RECORDS["summaries"])
     summary[()] = (
@@ -54,7 +53,6 @@ def derive(entry: Entry) -> dict[str, bytes]:
         view.extent,
         size,
         size / math.sqrt(math.prod(entry.shape)),
-        is_figure,
     )
     template = template_of([view], SEARCHING, TURNS, QUICK_STEPS, TEMPLATE_NODES)
     keypoints = keypoints_of(entry.boxed, min(KEYPOINTS, math.ceil(entry.boxed.size**2 / PIXELS_PER_KEYPOINT)))

@@ -129,7 +129,7 @@ def calibrate(
         name, source = trial
         probe: Scene | View
         if isinstance(source, int):
-            probe, itself = store.entries([int(catalogue.ids[source])])[0].view()[0], [source]
+            probe, itself = store.entries([int(catalogue.ids[source])])[0].view(), [source]
         else:
             probe, itself = Scene.of(load_matchable(source)), []
         own = entries_of.get(name, [])

@@ -45,8 +45,9 @@ FOUND, FOUND_PER_TENFOLD = 0.55, 0.055
 FIRST_PASS, PASS_GROWTH = 6000, 4
 # Objects below this share of the picture's size are not searched for, which bounds the work on a huge picture.
 SMALLEST_SHARE = 1 / 160
-# Where both are figures on a plain ground, this is added at a place that was searched for: it may be a mere part.
-PART_COST = 0.12
+# If some entry is this near to the picture as it is framed, a place that was searched for may be a mere part of the
+# object, and costs this much more.
+PLAUSIBLE, PART_COST = 0.68, 0.12
 # A head turned the other way is nearly a mirror image. The gain is capped, so that b is not taken for d.
 MIRROR_GAIN = 0.14
 # A frame's proportions may differ from an entry's by this factor for free; beyond it, the cost is per e-fold.
@@ -72,7 +73,7 @@ class Candidates:
         self._matcher, self._exhaustive = matcher, exhaustive
         self._entries = np.delete(np.arange(len(catalogue)), np.array(hidden, int))
         self._stack = IDENTIFYING if catalogue.summaries["details"][:, -1].any() else IDENTIFYING.singly[0]
-        self.has_figure = False
+        self._as_framed = math.inf
         self._frames: list[_Frame] = []
         self._plain, self._mirrored = np.full((2, len(catalogue)), np.inf, np.float32)
         self._best_frame = np.zeros(len(catalogue), np.int16)
@@ -80,11 +81,10 @@ class Candidates:
 
     def try_whole_picture(self, fully: bool = False) -> None:
         """As for a probe that is framed like the entries. On a plain ground, the figure is a frame too."""
-        figure = figure_box(self.scene)
-        self.has_figure = figure is not None
         self.try_view(self.probe, fully)
-        if figure is not None:
+        if figure := figure_box(self.scene):
             self.try_view(View.of_box(self.scene, figure), fully)
+        self._as_framed = float(self._plain.min())
 
     def try_view(self, view: View, fully: bool = False) -> None:
         self._try(frame_of(view.pose, view.extent), fully=fully)
@@ -258,6 +258,6 @@ class Candidates:
         (width, height), extents = np.hypot(*frame.matrix[:2, :2]), self.catalogue.summaries["extent"][entries]
         stretch = abs(np.log(extents[:, 0] / extents[:, 1] * np.float32(height / width)))
         costs = STRETCH_COST * np.maximum(stretch - math.log(STRETCH), 0)
-        if self.has_figure and frame.is_searched:
-            costs += PART_COST * self.catalogue.summaries["is_figure"][entries]
+        if frame.is_searched and self._as_framed < PLAUSIBLE:
+            costs += PART_COST
         return costs

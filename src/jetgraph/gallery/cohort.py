@@ -60,7 +60,7 @@ class Cohorts:
     def _admit(self, member: int) -> tuple[Lattices, dict[int, float]]:
         if len(self._members) >= KEPT:
             self._members = {}
-        view = self._matcher.store.entries([member])[0].view()[0]
+        view = self._matcher.store.entries([member])[0].view()
         fresh = self._members[member] = lattices_at(IDENTIFYING, view.scene, frame_of(view.pose, view.extent)), {}
         return fresh
 

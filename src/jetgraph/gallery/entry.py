@@ -129,10 +129,10 @@ class Entry:
         """The box in the stored pixels."""
         return View.of_box(Scene.of(self.pixels[0]), self.stored_box, self.pixels[1])
 
-    def view(self) -> tuple[View, bool]:
-        """The object there, and whether it is a figure on the plain ground of a whole picture."""
+    def view(self) -> View:
+        """The object there: its box, or the figure on the plain ground of a whole picture."""
         figure = figure_box(self.boxed.scene) if self.mask is None and self.box[2:] == self.shape[::-1] else None
-        return (View.of_box(self.boxed.scene, figure), True) if figure else (self.boxed, False)
+        return View.of_box(self.boxed.scene, figure) if figure else self.boxed
 
 
 def digest_of(pixels: np.ndarray) -> bytes:

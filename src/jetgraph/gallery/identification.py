@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
@@ -25,8 +24,7 @@ COHORT = 4
 CLEAR_LEAD = 0.06
 # Beyond this distance the frames so far are not worth adjusting.
 HOPELESS = 0.75
-# From this many entries on, searching costs more than all the rest. A picture that is near some entry as a whole is
-# then taken to be framed like it.
+# From this many entries on, votes and cohorts cost more than all the rest.
 LARGE = 1000
 # Among look-alikes that are framed as the probe is, fewer votes than this promise no shared detail.
 STRONG_VOTES = 8.0
@@ -77,19 +75,14 @@ class Identifier:
         return 1 - candidates.distances()
 
     def _searched(self, candidates: Candidates) -> Ranking:
-        catalogue, searches = candidates.catalogue, candidates.passes()
         candidates.try_whole_picture()
-        for number in count():
-            ranked = self._judged(candidates) if candidates.distances().min() < HOPELESS else None
-            if ranked is not None:
-                are_figures = candidates.has_figure and catalogue.summaries["is_figure"][ranked.entry]
-                may_stop = number > 0 or are_figures or len(catalogue) >= LARGE
-                if ranked.margin > 0 or ranked.evidence.is_placed or (may_stop and ranked.evidence.is_framed):
-                    break
-            if (sizes := next(searches, None)) is None:
-                break
+        for sizes in candidates.passes():
+            if candidates.distances().min() < HOPELESS:
+                ranked = self._judged(candidates)
+                if ranked.margin > 0 or ranked.evidence.is_placed or ranked.evidence.is_framed:
+                    return ranked
             candidates.search(sizes)
-        return ranked or self._judged(candidates)
+        return self._judged(candidates)
 
     def _judged(self, candidates: Candidates) -> Ranking:
         candidates.refine()

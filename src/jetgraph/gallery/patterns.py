@@ -63,7 +63,8 @@ class Pattern:
         detail, amount = _shared_detail(own, seen)
         score = (float(np.mean(likenesses[1:] or likenesses)) + detail) / 2
         measurements = {"score": detail, "amount": math.log(min(amount + AMOUNTS[0], AMOUNTS[1]))}
-        return self._graph.fit(deformation, score, likenesses=likenesses, sums=(own * seen,), measurements=measurements)
+        measurements["recoloured"] = _recoloured(own * seen)
+        return self._graph.fit(deformation, score, likenesses=likenesses, measurements=measurements)
 
     @cached_property
     def _graph(self) -> WeightedGrid:
@@ -77,6 +78,14 @@ class Pattern:
             level.learn([level.lattice(view.scene, Deformation.rigid(view.pose))], [coverage])
             self._levels[index] = level
         return self._levels[index]
+
+
+def _recoloured(sums: np.ndarray) -> float:
+    """How much the later descriptors disagree where the first agrees, as on the same print in another ink."""
+    first, others = (blur(own.sum(axis=1), BINOMIAL, 1) for own in np.split(sums, LOCATING.ends[:1], axis=1))
+    weights = np.maximum(cosine(first), 0) ** (POWER - 1) * first[1]
+    both, mine, theirs = (others * weights).sum(axis=(1, 2)) / (weights.sum() + 1e-12)
+    return 10 * float(math.sqrt(mine * theirs) - both)
 
 
 def _shared_detail(sums: np.ndarray, seen: np.ndarray) -> tuple[float, float]:
