@@ -31,11 +31,11 @@ CORRELATED = 40.0
 # A place counts half if it differs this many times more than most do, so that one changed letter moves nothing.
 TOLERATED = 8.0
 # A patch's radius in the object's sizes.
-PATCH = 0.03
+PATCH = 0.04
 # As shares of the example's contrast: what rounding leaves, a difference that starts to count, and one that is plain.
 ROUNDING, SLIGHT, PLAIN_TO_SEE = 3e-5, 0.02, 0.1
-# Share of the detailed patches' variance below which a patch is too faint to compare.
-FAINT = 0.03
+# About the measurement `lacking` where none of the detail is there.
+ALL_LACKING = math.log1p(1 / SLIGHT)
 # The factors from which a patch stands out; see `_differences`.
 BLEMISH, ALTERED = 60.0, 7.0
 # The share without detail that even a texture is taken to have.
@@ -220,8 +220,7 @@ def _differences(overlay: _Overlay, pixel: float) -> dict[str, float]:
 
     `lacking` is the example's detail that is not there; added detail, like dust, is spared. It counts for more the
     less of the example has detail. `blemish` is how far the worst patch stands out from the cleanest quarter, and
-    `altered` from the detail that agrees best, as another letter does on a clean screen. `unlike` is the worst patch's
-    difference beside its own contrast, however faint that is beside the object's.
+    `altered` from the detail that agrees best, as another letter does on a clean screen.
     """
     planes, weights = np.array([overlay.seen, overlay.expected]), overlay.weights[None]
     seen, expected = blur(planes * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
@@ -239,7 +238,6 @@ def _differences(overlay: _Overlay, pixel: float) -> dict[str, float]:
     clean, best = _quantile(left[inside], 0.25) / contrast, _quantile(left[rich] / mine[rich], 0.1)
     sparse = max(1 - float(mine.sum()) / detail / count, LEAST_SPARSE)
     return {
-        "unlike": float((left / (theirs + mine + np.float32(FAINT * detail))).max()),
         "lacking": sparse * math.log1p(float(lacking.sum()) / count / contrast / SLIGHT),
         "blemish": min(worst / PLAIN_TO_SEE, 1) * math.log(max(worst / (clean + ROUNDING) / BLEMISH, 1)),
         "altered": min(worst / PLAIN_TO_SEE, 1) * math.log(max(worst / (best + ROUNDING) / ALTERED, 1)),

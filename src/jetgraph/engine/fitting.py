@@ -7,7 +7,7 @@ import numpy as np
 
 from ..shapes import fit_similarity
 from .bunch import Bunch
-from .copies import CopyCheck
+from .copies import ALL_LACKING, CopyCheck
 from .deformation import Deformation
 from .descriptor import Stack
 from .features import LOCATING
@@ -37,7 +37,7 @@ OBLIQUE = 0.15
 LED_ASTRAY, LEGIBLE = 0.03, 40.0
 # Scores above chance. Below the first, no pixels are compared. The smaller a copy and the more of it is covered, the
 # more it needs the second.
-HOPELESS, CLEAR_SCORE, COVER_DOUBT = 0.0, 0.35, 3.0
+HOPELESS, CLEAR_SCORE, COVER_DOUBT = -0.05, 0.35, 3.0
 
 # The level whose nodes tell where on the object a fit is good.
 LOCAL_LEVEL = 2
@@ -115,7 +115,7 @@ class Fitter:
     def _checked(self, scene: Scene, fit: Fit, copies: CopyCheck) -> Fit:
         """The last stage for a copy."""
         if fit.measurements["score"] < HOPELESS:
-            return replace(fit, measurements={**fit.measurements, "lacking": 1.0})
+            return replace(fit, measurements={**fit.measurements, "lacking": ALL_LACKING})
         pose, usable = fit_similarity(self.graph.points, fit.nodes, weights=self.graph.weights), _usable(fit.pose[0])
         deformation, measured = copies.check(scene, fit.affine if fit.stretch > OBLIQUE else pose, fit.nodes)
         exact = self._fit(scene, deformation, usable, usable)
