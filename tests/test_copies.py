@@ -74,3 +74,24 @@ def test_a_thin_or_tiny_example_is_found_rightly_or_not_at_all(shape):
     assert match.found
     np.testing.assert_allclose(match.box[:2], (40, 40), atol=0.5)
     assert not any(model.match(absent).found for absent in (gravel[300:470, 250:470], data.camera()[100:270, 150:370]))
+
+
+@pytest.mark.parametrize("shade", [0, 230])
+def test_a_copy_is_found_under_a_bar_but_not_with_a_patch_of_its_own(shade):
+    photo = data.astronaut()[:300, 80:380]
+    model, barred, patched = jg.Model(jg.Example(photo, box=(70, 40, 150, 160))), photo.copy(), photo.copy()
+    barred[140:165], patched[115:165, 120:170] = shade, shade
+    match = model.match(barred)
+    assert match.found and 0.05 < match.measurements["covered"] < 0.4
+    np.testing.assert_allclose(match.box[:2], (70, 40), atol=0.5)
+    assert not model.match(patched).found
+
+
+def test_a_missing_stroke_is_not_taken_for_a_cover():
+    page = np.full((120, 200), 255, np.uint8)
+    page[30:90, 40:50] = page[30:40, 40:80] = page[55:65, 40:80] = 0
+    with_stroke = page.copy()
+    with_stroke[80:90, 40:80] = 0
+    for example, other in (page, with_stroke), (with_stroke, page):
+        model = jg.Model(jg.Example(example, box=(38, 28, 44, 64)))
+        assert model.match(example).found and not model.match(other).found

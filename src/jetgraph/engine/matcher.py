@@ -23,8 +23,8 @@ from .search import Peak, PoseSearch
 FOUND = {"alike": -1.1, "patches": -2.5, "same": 0.0}
 # Clutter seldom gets this far, so the search need not go on. And from here on a fit is confident.
 SETTLED, CONFIDENT = 1.0, 1.7
-# Rough poses that one search yields, and a first glance.
-PEAKS, GLANCE = 10, 2
+# Rough poses that one search yields.
+PEAKS = 10
 # For each nat by which a pose is unusual in its folder: the share of its score that a peak loses, and a fit's handicap,
 # which has a limit. It decides between fits, but not whether the winner is found.
 PEAK_LOSS, HANDICAP, MOST_HANDICAP = 0.08, 0.6, 5.0
@@ -78,17 +78,12 @@ class Matching:
         """One for each place, best first. The ranges are searched in turn, until something convinces."""
         if every:  # instances cannot all lie at the usual place
             self._plan = replace(self._plan, usual=None)
-        elif self._question == "same" and self._plan.sizes:  # most copies are not resized, which is quickly seen
-            own = replace(self._plan.searches[0], sizes=tuple((size, size) for size in self._plan.sizes))
-            self._fits.add(self._best_fits(self._peaks(own, GLANCE)))
-            if (detections := self._judged())[0].found and self._is_copy(detections[0].fit):
-                return detections
         for search in self._plan.searches:
             self._fits.add(self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)]))
             if (best := self._judged()[0]).is_look_alike:  # the thing itself may be behind its look-alikes
                 self._collect(search, until_found=True)
                 best = self._judged()[0]
-            if self._margin(best.fit) > 0 and not self._is_copy(best.fit):
+            if self._margin(best.fit) > 0 and not (every and self._is_copy(best.fit)):
                 self._fits.add(self._rivals(best.fit))
             detections = self._judged()
             if self._margin(detections[0].fit) > SETTLED and self._plan.allows(*detections[0].fit.pose):

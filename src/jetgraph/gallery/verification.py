@@ -19,8 +19,8 @@ KEPT = 48
 ROUGH_VOTE_GAIN, VOTE_GAIN = 0.08, 0.03
 # Likewise of its size in the picture: few pixels agree by chance, and the foreground is what a picture shows.
 SIZE_GAIN = 0.1
-# For each further level of detail: how many fits go on to it, how far behind the leader they may be with which gain, and
-# how far apart those of one entry, since nearer ones would end as one. The finest level is for the winner alone.
+# For each further level of detail: how many fits go on to it, how far they may lag with which gain, and how far apart
+# those of one entry must be, since nearer ones would end as one. The finest level is for the winner alone.
 ROUNDS = (24, 0.25, ROUGH_VOTE_GAIN, 0.03), (16, 0.16, VOTE_GAIN, 0.03), (12, 0.12, VOTE_GAIN, math.inf)
 # A runner-up is of no concern from this far behind.
 AHEAD = 0.1
@@ -83,7 +83,9 @@ class Verifier:
         trials = parallel_map(started, list(self._starts(candidates)))
         for count, lag, gain, apart in ROUNDS:
             merits = {trial: trial.merit(gain) for trial in trials}
-            near = sorted((one for one in trials if merits[one] > max(merits.values()) - lag), key=lambda one: -merits[one])
+            near = sorted(
+                (one for one in trials if merits[one] > max(merits.values()) - lag), key=lambda one: -merits[one]
+            )
             distinct = [one for n, one in enumerate(near) if all(one.distance(other) >= apart for other in near[:n])]
             trials = parallel_map(lambda one: one._replace(fit=one.pattern.advance(scene, one.fit)), distinct[:count])
         return sorted(trials, key=lambda trial: -trial.merit())
