@@ -44,7 +44,9 @@ RIVALS, RIVAL_SHARE, RIVAL_SIZES, PART_OF_WHOLE = 3, 0.7, 1.28, 2.5
 # How far a rival's score may be behind for it to go on to the second stage, and to the last.
 RIVAL_LAGS = 0.05, 0.02
 # No turned or mirrored object reaches this margin unless the example is all but symmetric.
-BEYOND_DOUBT, CLEAR_COPY = 5.5, 4.0
+BEYOND_DOUBT = 5.5
+# From this margin on, no other place shows a clearly better copy.
+CLEAR_COPY = 4.0
 # The search for further instances stops after this many places in a row that hold nothing, and at this many places.
 PATIENCE, MAX_PLACES = 10, 4000
 # The share of its look-alikes' highest peak that a clear copy's has, and a faint one's. Peaks between those get only so
@@ -83,7 +85,7 @@ class Matching:
             if (best := self._judged()[0]).is_look_alike:  # the thing itself may be behind its look-alikes
                 self._collect(search, until_found=True)
                 best = self._judged()[0]
-            if self._margin(best.fit) > 0 and not (every and self._is_copy(best.fit)):
+            if self._margin(best.fit) > 0 and self._has_rivals(best.fit, search, every):
                 self._fits.add(self._rivals(best.fit))
             detections = self._judged()
             if self._margin(detections[0].fit) > SETTLED and self._plan.allows(*detections[0].fit.pose):
@@ -132,10 +134,6 @@ class Matching:
     def _margin(self, fit: Fit) -> float:
         return decision.log_odds(self._question, fit.measurements) - FOUND[self._question]
 
-    def _is_copy(self, fit: Fit) -> bool:
-        """Whether its pixels agree so well that no other pose can do better."""
-        return self._question == "same" and self._margin(fit) > CLEAR_COPY
-
     def _promise(self, fit: Fit) -> float:
         """The margin as one of the kind. It does not depend on details, which a rough fit cannot yet be judged by."""
         return decision.log_odds("alike", fit.measurements) - FOUND["alike"] - self._handicaps.get(fit, 0)
@@ -166,13 +164,20 @@ class Matching:
         ]
         return kept + [fit for fit in elsewhere[:1] if fit not in kept]
 
+    def _has_rivals(self, leader: Fit, search: SearchRange, every: bool) -> bool:
+        """Whether other angles could change the answer. A copy's pixels show that it is not mistaken."""
+        if self._question == "same":
+            is_open = any(one.angle != search.angle for one in self._plan.searches) and search.angle != WIDE_ANGLE
+            return is_open and not (every and self._margin(leader) > CONFIDENT)
+        has_room = leader.pose[0] ** 2 <= math.prod(self._scene.shape) / 2  # for a second one
+        return has_room or self._margin(leader) <= BEYOND_DOUBT
+
     def _rivals(self, leader: Fit) -> list[Fit]:
         """Objects of the leader's size at any angle or mirrored: what it may be mistaken for, or a second specimen."""
         size, margin = leader.pose[0], self._margin(leader)
-        if margin > BEYOND_DOUBT and size**2 > math.prod(self._scene.shape) / 2:  # and no room for a second one
-            return []
         sizes = size / RIVAL_SIZES, size * (RIVAL_SIZES if margin > CONFIDENT else PART_OF_WHOLE)
-        peaks = self._poses.peaks(self._scene, SearchRange((sizes,), WIDE_ANGLE, True, math.inf), 2 * RIVALS)
+        mirror = self._question != "same" or self._plan.searches[0].mirror
+        peaks = self._poses.peaks(self._scene, SearchRange((sizes,), WIDE_ANGLE, mirror, math.inf), 2 * RIVALS)
         novel = [one for one in peaks if one.score > RIVAL_SHARE * peaks[0].score and not self._is_tried(one.pose)]
 
         def threatens(fit: Fit, lag: float) -> bool:
@@ -203,7 +208,11 @@ class Matching:
                     self._fits.add([fit := self._placed(self._fitter.complete(self._scene, fit))])
                 is_alike = self._promise(fit) > SETTLED
                 misses = 0 if is_alike and (is_high or self._margin(fit) > 0) else misses + (not known)
-                if misses == PATIENCE or len(self._fits) >= MAX_PLACES or (until_found and self._is_copy(fit)):
+                if (
+                    misses == PATIENCE
+                    or len(self._fits) >= MAX_PLACES
+                    or (until_found and self._margin(fit) > CLEAR_COPY)
+                ):
                     return
             count, tried = 4 * count * (len(peaks) == count), count
 

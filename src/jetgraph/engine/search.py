@@ -35,6 +35,8 @@ THREADS_FROM = 2e6
 # Enough for every angle, mirrored or not, at both numbers of steps, and a few ranges of the user's.
 KEPT_TEMPLATES = 96
 FULL = 127
+# Peaks are sorted into so many cells along either side, which repeat across a large picture.
+CELLS = 64
 
 
 @cache
@@ -309,16 +311,24 @@ def _scan(
 @kernel
 def _distinct(peaks: np.ndarray, count: int, angle: float) -> int:
     """Move up to `count` rows (score, x, y, size, angle, mirrored) that repeat no earlier one to the top."""
-    kept = 0
+    cell, kept = 1.0, 0
+    for n in range(len(peaks)):
+        cell = max(cell, 0.25 * peaks[n, 3])
+    # The kept rows of each cell are chained, so that a crowd of instances takes linear time.
+    latest, before = np.full((CELLS, CELLS), -1), np.empty(len(peaks), np.intp)
     for n in range(len(peaks)):
         peak, is_new = peaks[n], kept < count
-        for m in range(kept if is_new else 0):
-            other = peaks[m]
-            is_near = abs(peak[1] - other[1]) + abs(peak[2] - other[2]) < 0.25 * peak[3]
-            if is_near and 1 / 1.3 < peak[3] / other[3] < 1.3 and peak[5] == other[5]:
-                is_new &= abs((peak[4] - other[4] + 180) % 360 - 180) >= angle
+        column, row = int(peak[1] // cell), int(peak[2] // cell)
+        for around in range(9 * is_new):
+            m = latest[(row + around // 3 - 1) % CELLS, (column + around % 3 - 1) % CELLS]
+            while m >= 0 and is_new:
+                other, m = peaks[m], before[m]
+                is_near = abs(peak[1] - other[1]) + abs(peak[2] - other[2]) < 0.25 * peak[3]
+                if is_near and 1 / 1.3 < peak[3] / other[3] < 1.3 and peak[5] == other[5]:
+                    is_new = abs((peak[4] - other[4] + 180) % 360 - 180) >= angle
         if is_new:
             for k in range(len(peak)):
                 peaks[kept, k] = peak[k]
+            before[kept], latest[row % CELLS, column % CELLS] = latest[row % CELLS, column % CELLS], kept
             kept += 1
     return kept
