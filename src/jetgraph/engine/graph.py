@@ -100,6 +100,8 @@ class BunchGraph:
         """What is found, by score, and then its look-alikes, which are not."""
         graph = self._handed if mirror or self.both_hands else self
         detections = graph._matching(scene, scale, angle, mirror).detections(every=True)
+        if self.question == "alike":  # a best guess may score as chance does, but nobody knows that one more is there
+            detections = [one for one in detections if one.measurements["score"] > 0]
         detections = sorted(
             (one for one in detections if one.found or one.is_look_alike),
             key=lambda one: (not one.found, -one.fit.score),

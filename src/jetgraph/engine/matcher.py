@@ -81,21 +81,21 @@ class Matching:
         if every:  # instances cannot all lie at the usual place
             self._plan = replace(self._plan, usual=None)
         for search in self._plan.searches:
-            self._fits.add(self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)]))
+            self._fits.extend(
+                self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)])
+            )
             if (best := self._judged()[0]).is_look_alike:  # the thing itself may be behind its look-alikes
                 self._collect(search, until_found=True)
                 best = self._judged()[0]
             if self._margin(best.fit) > 0 and self._has_rivals(best.fit, search, every):
-                self._fits.add(self._rivals(best.fit))
+                self._fits.extend(self._rivals(best.fit))
             detections = self._judged()
             if self._margin(detections[0].fit) > SETTLED and self._plan.allows(*detections[0].fit.pose):
                 break
-        if not every:
+        if not (every and detections[0].found):
             return detections
-        if detections[0].found:
-            self._collect(next((one for one in self._plan.searches if one.holds(*detections[0].fit.pose)), search))
-        # A best guess may score no better than chance. Here it would add an instance that nobody knows to be there.
-        return [one for one in self._judged() if one.fit.measurements["score"] > 0]
+        self._collect(next((one for one in self._plan.searches if one.holds(*detections[0].fit.pose)), search))
+        return self._judged()
 
     def near(self, pose: np.ndarray) -> Detection:
         """The fit from one pose."""
@@ -205,7 +205,7 @@ class Matching:
                     continue
                 self._tries.update(known[:1])
                 if self._promise(fit := self._start(peak)) > -SETTLED:
-                    self._fits.add([fit := self._placed(self._fitter.complete(self._scene, fit))])
+                    self._fits.append(fit := self._placed(self._fitter.complete(self._scene, fit)))
                 is_alike = self._promise(fit) > SETTLED
                 misses = 0 if is_alike and (is_high or self._margin(fit) > 0) else misses + (not known)
                 if (

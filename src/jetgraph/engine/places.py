@@ -24,12 +24,19 @@ class Places:
     def __len__(self) -> int:
         return len(self._fits)
 
-    def add(self, fits: Iterable[Fit]) -> None:
+    def append(self, fit: Fit) -> None:
+        if len(self) == len(self._affines):
+            self._affines = np.concatenate([self._affines] * 2)
+        self._affines[len(self)] = fit.affine
+        self._fits.append(fit)
+
+    def extend(self, fits: Iterable[Fit]) -> None:
         for fit in fits:
-            if len(self) == len(self._affines):
-                self._affines = np.concatenate([self._affines] * 2)
-            self._affines[len(self)] = fit.affine
-            self._fits.append(fit)
+            self.append(fit)
+
+    def remove(self, fit: Fit) -> None:
+        others, self._fits = [other for other in self if other is not fit], []
+        self.extend(others)
 
     def at(self, pose: np.ndarray) -> list[Fit]:
         """Those that are one place with an object at this pose."""

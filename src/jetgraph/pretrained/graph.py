@@ -82,7 +82,7 @@ class PatchFitter(Fitter):
     def close(self, scene: Scene, rough: Fit) -> Fit:
         """All stages, from a rough fit's pose, on a window about it. The rough bends would only mislead."""
         pose = fit_similarity(self.graph.points, rough.nodes, weights=self.graph.weights)
-        seen = self.patches.laid_on(scene, PatchMap.around(self.network, scene, pose, self._extent))
+        seen = self.patches.laid_on(scene, PatchMap.around(self.network, scene, pose, self.extent))
         return self.complete(seen, self.start(seen, pose))
 
     def _with_patches(self, member: Member, patches: PatchMap) -> Member:
