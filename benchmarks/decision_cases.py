@@ -159,8 +159,10 @@ def same(data, quick):
 
     def work(make):
         trial = make()
-        matches = finding.prepare(trial)(trial.picture)
-        matches = [*matches, *getattr(matches, "look_alikes", ())]
+        # Every place whose pixels were compared: a result holds only the winner, which would hide most wrong ones.
+        graph, scene = trial.model()._graph(False, "match"), Scene.of(trial.picture)
+        places = graph._matching(scene, angle=trial.options.get("angle")).detections("all" in trial.options)
+        matches = [graph._described(scene, one) for one in places if "blemish" in one.measurements]
         for match, verdict in zip(matches, finding.judge(matches, trial)["verdicts"], strict=True):
             if verdict != "optional":
                 yield match.measurements, verdict in ("right", "missed")
