@@ -21,6 +21,9 @@ def test_every_job_succeeds_offline(tmp_path, monkeypatch):
     assert abs(number("find", r": ([\d.]+) at") - 0.95) < 0.03
     assert "relit: cat. A rocket: unknown" in summaries["identify"]
     assert number("find-all", r"(\d+) of 24") >= 12
+    assert number("find-copy", r"(\d+) found") == 1 <= number("find-copy", r"(\d+) look-alikes")
+    assert summaries["find-covered"].endswith("1.30 at 130°.")
+    assert number("track-all", r"(\d+) of") >= 12
     assert number("label", r"(\d+)%") >= 92
     assert "10 of 10" in summaries["track"] and "6 of 6" in summaries["compare"] and "24 of 24" in summaries["solve"]
     assert all(np.ptp(load_pixels(record["image"])) > 200 for record in result.records)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
 from ..example import Example
@@ -45,6 +45,28 @@ def find_all() -> Showing:
     example = Example(coins, box=(185, 166, 56, 56))
     matches = Model(example).find_all(coins, angle=(-5, 5), alike=True)  # a coin fits at any angle
     return Showing(example, matches, f"One coin as the example: {len(matches)} of 24 different coins are found.")
+
+
+def find_copy() -> Showing:
+    words, font = ("Sign in", "Sign up", "Save", "Save as", "Level 3", "Level 8"), ImageFont.load_default(30)
+    screen = Image.new("RGB", (560, 420), "white")
+    for index, word in enumerate(words):
+        x, y, draw = 50 + 250 * (index % 2), 50 + 120 * (index // 2), ImageDraw.Draw(screen)
+        draw.rounded_rectangle((x, y, x + 209, y + 69), 12, (30, 90, 170))
+        draw.text((x + 105, y + 35), word, "white", font, "mm")
+    example = Example(np.asarray(screen)[164:246, 294:516])
+    matches = Model(example).find_all(Alteration((280, 210), 1.1, 4, shade=0.2)(np.asarray(screen)))
+    others = len(matches.look_alikes)
+    return Showing(example, matches, f"One button among six: {len(matches)} found, {others} look-alikes passed over.")
+
+
+def find_covered() -> Showing:
+    example, alteration = Example(data.chelsea(), box=(120, 60, 230, 210)), Alteration((228, 158), 1.3, 130)
+    picture = Image.fromarray(alteration(data.chelsea()))
+    ImageDraw.Draw(picture).line((0, 130, 640, 260), (40, 40, 60), 44)
+    match = Model(example).match(np.asarray(picture))
+    pose = f"{match.scale:.2f} at {match.angle:.0f}°" if match.found else "not found"
+    return Showing(example, match, f"A cat behind a bar, scaled by 1.3 and turned by 130°: {pose}.")
 
 
 def identify() -> Showing:
@@ -100,6 +122,15 @@ def track() -> Showing:
     return Showing(example, last, f"A model shuttle as the camera closes in: held in {followed} of {len(path)} frames.")
 
 
+def track_all() -> Showing:
+    coins = data.coins()
+    example = Example(coins, box=(185, 166, 56, 56))
+    frames = [Alteration((190 + 3 * t, 150), 1.6)(np.pad(coins, (0, 80), "edge")) for t in range(4)]
+    first, *_, last = Model(example).track_all(frames)
+    held = [replace(match, picture=frames[-1]) for match in last if match.found]
+    return Showing(example, held, f"Every coin as the camera pans: {len(held)} of {len(first)} keep their ids.")
+
+
 JOBS: dict[str, Callable[[], Showing]] = {
     "landmarks": landmarks,
     "find": find,
@@ -107,4 +138,7 @@ JOBS: dict[str, Callable[[], Showing]] = {
     "find-all": find_all,
     "label": label,
     "track": track,
+    "find-copy": find_copy,
+    "find-covered": find_covered,
+    "track-all": track_all,
 }
