@@ -92,7 +92,7 @@ def alike(data, quick, features="jets"):
     return [(name, partial(work, name, number)) for name in marked for number in range(12 if quick else 36)]
 
 
-def placed(data, quick):
+def placed(data, quick, features="jets"):
     """The landmark sets from one random example, plain and adapted, and from five. Only what is found is a case."""
 
     def work(name, number):
@@ -102,7 +102,7 @@ def placed(data, quick):
         tests = sample(marked.others(numbers), 15, number)
         unmarked = tuple(marked.pictures[n] for n in tests if number % 4 == 2)
         examples = marked.examples(numbers)
-        place = landmarks.prepare(Trial("", examples, None, None, unmarked=unmarked))
+        place = landmarks.prepare(Trial("", examples, None, None, unmarked=unmarked, settings={"features": features}))
         for trial in (Trial("", examples, marked.pictures[n], marked.points[n]) for n in tests):
             if (match := place(trial.picture)).found:
                 yield match.measurements, landmarks.judge(match, trial)["error"] < PLACED
@@ -215,6 +215,7 @@ def track(data, quick):
     return ((protocol.set, partial(work, protocol)) for protocol in tracking.protocols(data))
 
 
+WITH_PATCHES = {"patches": alike, "patch_landmarks": placed, "patch_labels": labels}
 CASES = {"alike": alike, "landmarks": placed, "labels": labels, "same": same, "track": track}
-CASES |= {"patches": partial(alike, features="dinov2"), "patch_labels": partial(labels, features="dinov2")}
+CASES |= {name: partial(cases, features="dinov2") for name, cases in WITH_PATCHES.items()}
 CASES |= {question: partial(gallery, question) for question in ("identity", "detail")}

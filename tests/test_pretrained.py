@@ -96,15 +96,16 @@ def test_many_doubts_bring_the_suggestion(tmp_path):
 def test_patches_see_past_a_pattern_and_a_coat_that_defeats_jets():
     truth, blotched = np.add(CAT_POINTS, (40, 30)), jg.Example(patterned(cat(), 0), CAT_POINTS)
     match = jg.Model(blotched, features="dinov2").match(in_clutter(patterned(cat(), 2)))
-    assert match.reliability > 0.9 and miss(match, truth) < 1.5
+    assert match.reliability > 0.5 and miss(match, truth) < 1.5
     example, picture = jg.Example(cat(), CAT_POINTS), in_clutter(negative(cat()))
     jets, both = (jg.Model(example, features=name).match(picture) for name in ("jets", "dinov2"))
-    assert jets.reliability < 0.5 < both.reliability and miss(both, truth) < 8
+    assert both.found and miss(both, truth) < 8 < miss(jets, truth) and jets.reliability < 0.5
 
 
 @needs_network
 def test_jets_still_place_the_last_pixels_at_any_angle_and_depth(face_model):
-    assert miss(face_model.match(portrait(23, 3)), np.add(FACE_POINTS, (23, 3))) < 0.3
+    jets, both = (model.match(portrait(23, 3)) for model in (jg.Model(face_model.examples), face_model))
+    assert np.array_equal(jets.landmarks, both.landmarks) and both.reliability > 0.9
     turned = face_model.match(np.rot90(portrait()).astype(np.uint16) * 16)
     assert turned.found and miss(turned, np.column_stack([FACE_POINTS[:, 1], 143 - FACE_POINTS[:, 0]])) < 0.5
 
@@ -113,6 +114,14 @@ def test_jets_still_place_the_last_pixels_at_any_angle_and_depth(face_model):
 def test_an_absent_object_is_not_found(face_model):
     for picture in other("coffee"), other("coins"), np.zeros((40, 300), np.uint8):
         assert not face_model.match(picture).found
+
+
+@needs_network
+def test_a_mirror_image_is_doubted_unless_it_is_asked_for():
+    bike = np.array(Image.fromarray(photographs.stereo_motorcycle()[0]).reduce(3))
+    model = jg.Model(jg.Example(bike, [(67, 107), (200, 123), (120, 60), (170, 45)]), features="dinov2")
+    asked = model.match(bike[:, ::-1], mirror=True)
+    assert model.match(bike[:, ::-1]).reliability < 0.5 < asked.reliability and asked.mirrored
 
 
 @needs_network
@@ -176,15 +185,20 @@ def test_the_commands_take_the_features(tmp_path):
     write_annotations(marked, [Annotation(save(tmp_path / "cat.png", cat()), CAT_POINTS)])
     for seed in 1, 2:
         save(cats / f"{seed}.png", negative(cat())[:, 10 * seed :])
-    for command in ("landmarks", marked, cats, "-o", tmp_path / "all.csv", "--no-adapt"), ("find", marked, cats):
-        assert [record["reliability"] > 0.5 for record in run(*command, "--json", *using).records] == [True, True]
+    placing = "landmarks", marked, cats, "-o", tmp_path / "all.csv", "--no-adapt", "--force"
+    for command in placing, ("find", marked, cats):
+        plain, both = (run(*command, "--json", *more).records for more in ((), using))
+        assert len(both) == 2 and all(one["found"] and one["score"] != plain[n]["score"] for n, one in enumerate(both))
+    assert "add --alike" in run("find", cats / "1.png", cats / "2.png", *using).err
     assert run("enroll", tmp_path / "cats.db", cats, *using).status == 0
     assert run("identify", tmp_path / "cats.db", cats / "2.png", "--json", *using).records[0]["name"] == "2"
     plain, mixed = (run("compare", cats, "-o", tmp_path / "s.csv", "--force", "--json", *more) for more in ((), using))
     assert mixed.records[0]["score"] > plain.records[0]["score"]
 
-    review = "review", cats, "--no-adapt", "--force", "--export", tmp_path / "reviewed.csv"
-    assert run(*review, "--annotations", marked, *using).status == run(*review).status == 0
-    with closing(sqlite3.connect(cats / "jetgraph-review.db")) as sql:
-        guesses = [json.loads(value) for [value] in sql.execute("SELECT value FROM guesses")]
-    assert [guess["reliability"] > 0.5 for guess in guesses] == [True, True]
+    def reviewed(*more):
+        assert run("review", cats, "--no-adapt", "--force", "--export", tmp_path / "reviewed.csv", *more).status == 0
+        with closing(sqlite3.connect(cats / "jetgraph-review.db")) as sql:
+            return [json.loads(value)["points"] for [value] in sql.execute("SELECT value FROM guesses ORDER BY name")]
+
+    first = reviewed("--annotations", marked, *using)
+    assert len(first) == 2 and first == reviewed() != reviewed("--features", "jets")

@@ -287,6 +287,11 @@ class Model:
         return track_all(self, frames, both_ways)
 
     @property
+    def seeks_kind(self) -> bool:
+        """What `alike=None` stands for with these examples."""
+        return self._alike
+
+    @property
     def both_hands(self) -> bool:
         """Whether mirror images are searched for unasked, since the examples or the adapted pictures include some."""
         return not self._diffusion and self._graph(None, "match").both_hands

@@ -14,6 +14,7 @@ from ..engine.ranges import ANGLE_STEP, SIZE_STEP, SearchRange
 from ..engine.search import PoseSearch
 from ..example import box_around
 from ..pictures import Picture, load_matchable
+from ..pretrained.graph import UNSEEN
 from ..results import RELIABLE, Match
 from ..runtime.parallel import parallel_map
 from ..warp import size_and_angle
@@ -26,8 +27,6 @@ COPY = 0.95
 BACK_EXAMPLES, BACK_DISTANCE = 3, 0.1
 # Rough poses that it may choose from.
 BACK_PEAKS = 3
-# Below this score, jets cannot verify what a network's patches have found.
-UNSEEN = 0.05
 # Candidates that are verified for each teacher that is wanted, at most.
 TRIES = 2
 

@@ -3,10 +3,9 @@
 | Question | Asks |
 |---|---|
 | `alike` | Is this one of the examples' kind, with its parts in place? |
-| `patches` | Likewise, if the graph has a pretrained network's patches too |
 | `landmarks` | Do its landmarks lie within 4% of their diagonal from where a person would put them, on average? |
 | `labels` | Do the parts lie where a person would paint them? |
-| `patch_labels` | Likewise, with those patches |
+| `patches`, `patch_landmarks`, `patch_labels` | Those three, if the graph has a pretrained network's patches too |
 | `same` | Is this the very thing that the example shows? |
 | `identity` | Is this the gallery's nearest entry and no stranger, by its lead over look-alikes? |
 | `detail` | Likewise, by the fine detail that they share? |

@@ -40,6 +40,8 @@ SHOWN_NODES = 12
 class BunchGraph:
     """If `alike`, it finds any of the examples' kind; otherwise this very thing."""
 
+    points_question = "landmarks"
+
     def __init__(self, crops: Sequence[Crop], alike: bool = True, twins: bool = True) -> None:
         self.question = "alike" if alike else "same"
         parts = moving_parts(shapes := [crop.points for crop in crops]) if alike else []
@@ -140,7 +142,7 @@ class BunchGraph:
     def _described(self, scene: Scene, detection: Detection, share: float = 1.0) -> Match:
         fit, marks, measured = detection.fit, self.bunch.marks, dict(detection.measurements)
         presence = share * min(probability(self.question, measured), 1 if detection.found else 0.49)
-        judges_points = self.question == "alike" and not np.isnan(marks).all()
+        judges_points = self.question != "same" and not np.isnan(marks).all()
         deformation = self._fitter.refit(scene, fit) if judges_points else fit.deformation
         refined, likenesses = self._refiner.look(scene, deformation), self._fitter.likeness_at(scene, fit, marks)
         warps = tuple(lattice.warp(places(deformation, refined.shifts)) for lattice, places in self._warps)
@@ -148,7 +150,7 @@ class BunchGraph:
         reliability = presence
         if judges_points:
             measured |= refined.measurements(marks, landmarks, likenesses)
-            reliability = min(presence, probability("landmarks", measured))
+            reliability = min(presence, probability(self.points_question, measured))
         for part in self._parts:
             placed = part.place(scene, deformation)
             landmarks[part.indices], sure[part.indices] = placed.landmarks, placed.confidence

@@ -20,7 +20,7 @@ from .scene import Scene
 from .search import Peak, PoseSearch
 
 # The log odds from which a fit counts as found. One of the kind is worth a look before it is likely to be right.
-FOUND = {"alike": -1.1, "patches": -2.5, "same": 0.0}
+FOUND = {"alike": -1.1, "patches": -2.2, "same": 0.0}
 # Clutter seldom gets this far, so the search need not go on. And from here on a fit is confident.
 SETTLED, CONFIDENT = 1.0, 1.7
 # Rough poses that one search yields.

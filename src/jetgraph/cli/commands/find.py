@@ -79,6 +79,10 @@ def command(
     records = groupby(run.records(job, columns, without_guess), lambda record: record["image"])
     if count := sum(next(own)["look_alikes"] for _, own in records):
         note(f"Passed over {counted(count, 'look-alike')}; --alike finds those too.")
+    if features not in (None, "jets") and not any(
+        model.seeks_kind if alike is None else alike for model in models.values()
+    ):
+        note("The network was not used, since pixels decide on this very thing; add --alike for any of its kind.")
 
 
 def _crop_suffix(index: int) -> str:
