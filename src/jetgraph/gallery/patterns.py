@@ -26,6 +26,8 @@ DETAILS = (
 POWER, DETAIL_POWER = 5, 3
 # Less shared detail than this, in nodes, is as good as none; more than the second number proves no more.
 AMOUNTS = 0.1, 12.0
+# Another light and camera leave the later descriptors this much of a disagreement.
+OTHER_LIGHT = 0.04
 
 
 class Pattern:
@@ -85,7 +87,7 @@ def _recoloured(sums: np.ndarray) -> float:
     first, others = (blur(own.sum(axis=1), BINOMIAL, 1) for own in np.split(sums, LOCATING.ends[:1], axis=1))
     weights = np.maximum(cosine(first), 0) ** (POWER - 1) * first[1]
     both, mine, theirs = (others * weights).sum(axis=(1, 2)) / (weights.sum() + 1e-12)
-    return 10 * float(math.sqrt(mine * theirs) - both)
+    return 10 * max(math.sqrt(mine * theirs) - float(both) - OTHER_LIGHT, 0)
 
 
 def _shared_detail(sums: np.ndarray, seen: np.ndarray) -> tuple[float, float]:
