@@ -24,7 +24,7 @@ from .masks import GRID_SIDE, region_at
 from .placer import Placer
 from .store import as_json
 from .study import NotSaved, Study
-from .tiles import OVERVIEW_SIDE, TILE_SIDE, Tiles
+from .tiles import OVERVIEW_SIDE, TILE_SIDE, TileCache
 from .watching import keep_watching
 
 # Stated here since Python asks the system, and some Windows machines call scripts plain text.
@@ -167,7 +167,7 @@ def _study_routes(study: Study, exporting: dict[str, Any]) -> Blueprint:
 
 
 def _picture_routes(study: Study) -> Blueprint:
-    routes, tiles = Blueprint("pictures", __name__), Tiles(partial(check_inside, folder=study.folder))
+    routes, tiles = Blueprint("pictures", __name__), TileCache(partial(check_inside, folder=study.folder))
 
     @routes.get("/regions/<int:index>/<int:cell>")
     def region(index: int, cell: int) -> Response:

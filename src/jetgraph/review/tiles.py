@@ -35,7 +35,7 @@ def overview_level(size: tuple[int, int]) -> int:
     return ((max(size) - 1) // OVERVIEW_SIDE).bit_length()
 
 
-class Tiles:
+class TileCache:
     """Threads may share it. `check` is called on a file just before it is read."""
 
     def __init__(self, check: Callable[[Path], None]) -> None:
