@@ -106,8 +106,10 @@ def placed(data, quick, features="jets"):
         for trial in (Trial("", examples, marked.pictures[n], marked.points[n]) for n in tests):
             if (match := place(trial.picture)).found:
                 yield match.measurements, landmarks.judge(match, trial)["error"] < PLACED
+        mirrored = [place(marked.pictures[n][:, ::-1]) for n in tests[:5] if name in HANDED]
+        yield from ((match.measurements, False) for match in mirrored if match.found)
 
-    return [(name, partial(work, name, number)) for name in landmarks.SETS for number in range(8 if quick else 24)]
+    return [(name, partial(work, name, number)) for name in landmarks.SETS for number in range(8 if quick else 16)]
 
 
 def labels(data, quick, features="jets"):

@@ -57,7 +57,8 @@ def test_marks_outrank_teachers_and_the_model_survives_a_pickle():
     assert model.match(model.examples[0].picture).landmarks == pytest.approx(CORNERS, abs=0.3)
 
 
-def test_a_teacher_does_not_vouch_for_its_own_picture():
+def test_a_teacher_does_not_vouch_for_its_own_picture(monkeypatch):
+    monkeypatch.setattr("jetgraph.adaptation.rounds.FEWEST", 1)
     picture = drifted(45)
     taught = plain().adapt([picture])
     assert taught._graph(True, "match").bunch.teachers == 1
@@ -65,7 +66,7 @@ def test_a_teacher_does_not_vouch_for_its_own_picture():
 
 
 def test_order_threads_copies_and_bad_files_change_nothing(tmp_path, monkeypatch):
-    pictures = [drifted(step, step).clip(0, 255).astype(np.uint8) for step in (20, 35, 50)]
+    pictures = [drifted(step, step).clip(0, 255).astype(np.uint8) for step in (20, 28, 35, 42, 50)]
     for number, picture in enumerate(pictures):
         save(tmp_path / f"{number}.png", picture)
     (tmp_path / "broken.png").write_text("no picture")
@@ -86,6 +87,11 @@ def test_pictures_without_the_object_teach_nothing():
     assert (model.match(drifted(30)).landmarks == plain().match(drifted(30)).landmarks).all()
     stranger = 128 + 30 * texture(50)
     assert adapted().match(stranger).score < plain().match(stranger).score + 0.03
+
+
+def test_two_pictures_are_too_few_to_teach():
+    picture, few = drifted(40), plain().adapt([drifted(20, 1), drifted(30, 2)])
+    assert (few.match(picture).landmarks == plain().match(picture).landmarks).all()
 
 
 def test_an_unusual_pose_is_still_found_with_confidence():

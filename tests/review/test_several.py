@@ -10,10 +10,10 @@ from PIL import Image
 from jetgraph.formats import read_annotations
 from tests.browser import browser, page  # noqa: F401
 from tests.cli.running import run
-from tests.morphometrics.test_specimens import TRUTH, slide  # noqa: F401
+from tests.morphometrics.test_specimens import FACE_POINTS, TRUTH, slide  # noqa: F401
 from tests.review.pages import choose, on_screen, press, reviewing, settle, shown_points
 from tests.review.studies import edit, opened, place
-from tests.samples import FACE_POINTS, portrait, save
+from tests.samples import portrait, save
 
 # ruff: noqa: F811 (fixtures)
 

@@ -10,6 +10,7 @@ from ..engine.graph import BunchGraph
 from ..engine.pose_prior import PosePrior, colour_at, sighting
 from ..engine.ranges import SIZE_STEP, WIDE_ANGLE, Range
 from ..engine.scene import Scene
+from ..engine.symmetry import mirror_partners
 from ..errors import InputError
 from ..pictures import Picture, load_matchable
 from ..results import RELIABLE
@@ -24,14 +25,17 @@ Progress = Callable[[Iterator[Any], int], Iterable[Any]]
 
 # Examples and teachers together after each round. More would slow matching down, and add little.
 MEMBERS = 6, 10
+# If even teachers bring fewer reliable matches than this, their own errors would outweigh what they teach.
+FEWEST = 4
 # Until the folder has shown otherwise, objects are expected to lie as in so many copies of the examples.
 FIRST_GUESS = 3
 # What a nat of surprise takes from a candidate's log odds. Teachers should be typical.
 CAUTION = 0.7
 # So many doubtful pictures are also tried mirrored. One is of the other hand if that gains this much in score.
-MIRROR_TRIES, MIRROR_GAIN = 8, 0.12
-# Landmarks fall on one another if they miss by less than this share of the way to their neighbours.
-PAIRED = 0.7
+MIRROR_TRIES, MIRROR_GAIN = 8, 0.1
+# Landmarks fall on one another if they miss by less than this share of the way to their neighbours. As many as
+# the second do so by accident along any outline.
+PAIRED, CROWDED = 0.7, 8
 
 
 def adapted_graph(
@@ -42,12 +46,12 @@ def adapted_graph(
     current = graph.adapted([], _pose_prior(graph, [], np.empty(0), FIRST_GUESS))
     for members in MEMBERS:
         candidates = _matched(current, sample, search, progress)
-        if adapted is graph and not (search[2] or graph.both_hands):
-            others = _of_other_hand(graph, candidates, search)
-            candidates, both_hands = [others.get(one.checksum, one) for one in candidates], bool(others)
+        if adapted is graph and not (search[2] or graph.both_hands) and _has_other_hand(graph, candidates, search):
+            adapted = graph.adapted([], None, both_hands := True)
+            candidates = _matched(adapted, sample, search, progress)
         trust = np.array([one.trust for one in candidates])
-        if not (trust >= RELIABLE).any():
-            break
+        if np.count_nonzero(trust >= RELIABLE) < (FEWEST if current.bunch.teachers else 1):
+            return graph.adapted([], None, True) if both_hands else graph
         usual = _pose_prior(graph, candidates, trust * (trust >= RELIABLE))
         odds = trust / (1 - trust) * np.exp(-CAUTION * usual.surprise(np.array([one.sighting for one in candidates])))
         teachers = choose_teachers(current.bunch, candidates, odds / (1 + odds), members - len(graph.examples))
@@ -94,11 +98,13 @@ def _symmetry(graph: BunchGraph) -> float:
     The score alone would not do: a mouse along a wall looks as handed as a wing.
     """
     crop = graph.examples[0].crop
+    if mirror_partners(crop.points) is not None:
+        return 1.0
     scene, scale = crop.view.scene, 1 / crop.to_example[0, 0]
     flipped = scene.resampled(np.indices(scene.shape)[::-1, :, ::-1], 1)
     match = graph.match(flipped, (scale / SIZE_STEP, scale * SIZE_STEP), WIDE_ANGLE, False)
     known = ~np.isnan(crop.points[:, 0])
-    if known.sum() < 3:
+    if not 3 <= known.sum() < CROWDED:
         return match.score
     marks = scene.shape[1] - 1 + transform_points(np.linalg.inv(crop.to_example), crop.points[known]) @ (-1, 1j)
     misses = abs((match.landmarks[known] @ (1, 1j))[:, None] - marks).min(axis=1)
@@ -106,20 +112,16 @@ def _symmetry(graph: BunchGraph) -> float:
     return 1.0 if np.mean(misses / (spacings + 1e-9)) < PAIRED else match.score
 
 
-def _of_other_hand(graph: BunchGraph, candidates: Sequence[Unmarked], search: Search) -> dict[int, Unmarked]:
-    """Those that are clearly mirror images, by checksum. A symmetric object has none: its sides must not be swapped."""
-    doubtful = sorted(
-        (one for one in candidates if one.trust < RELIABLE),
+def _has_other_hand(graph: BunchGraph, candidates: Sequence[Unmarked], search: Search) -> bool:
+    """Whether some are clearly mirror images. A symmetric object has none: its sides must not be swapped."""
+    suspects = sorted(
+        (one for one in candidates if one.trust < RELIABLE or one.match.measurements["ruled_out"] > MIRROR_GAIN / 2),
         key=lambda one: -one.match.measurements["ruled_out"],
+    )[:MIRROR_TRIES]
+    if not suspects or (symmetry := _symmetry(graph)) > 1 - MIRROR_GAIN:
+        return False
+    before = {one.checksum: max(one.match.score, symmetry) for one in suspects}
+    return any(
+        one.match.mirrored and one.trust >= RELIABLE and one.match.score > before[one.checksum] + MIRROR_GAIN
+        for one in _matched(graph, [one.picture for one in suspects], (search[0], search[1], True))
     )
-    if not doubtful:
-        return {}
-    if (symmetry := _symmetry(graph)) > 1 - MIRROR_GAIN:
-        return {}
-    before = {one.checksum: max(one.match.score, symmetry) for one in doubtful}
-    retried = _matched(graph, [one.picture for one in doubtful[:MIRROR_TRIES]], (search[0], search[1], True))
-    return {
-        one.checksum: one
-        for one in retried
-        if one.match.mirrored and one.trust >= RELIABLE and one.match.score > before[one.checksum] + MIRROR_GAIN
-    }

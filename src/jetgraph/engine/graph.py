@@ -52,7 +52,7 @@ class BunchGraph:
         self._usual: PosePrior | None = None
         self.both_hands = any(np.linalg.det(one.deformation.pose) < 0 for one in self.examples)  # left and right wings
 
-    def adapted(self, teachers: Sequence[Member], usual: PosePrior, both_hands: bool = False) -> "BunchGraph":
+    def adapted(self, teachers: Sequence[Member], usual: PosePrior | None, both_hands: bool = False) -> "BunchGraph":
         """With a prior on poses. Any teachers, which lie in this graph's frame, replace those that it has."""
         graph = copy.copy(self)
         vars(graph).pop("_handed", None)

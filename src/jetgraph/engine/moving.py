@@ -15,7 +15,7 @@ from ..warp import similarity_matrix, size_and_angle, transform_points
 from .bunch import Bunch
 from .crop import Crop
 from .deformation import Deformation
-from .ranges import Range
+from .ranges import SMALLEST_SIZE, Range
 from .scene import Scene, View
 
 # Lengths are in diagonals of an example's landmarks. A quarter of the examples put a moving landmark this far from its
@@ -52,13 +52,12 @@ def moving_parts(shapes: Sequence[np.ndarray]) -> list[np.ndarray]:
     if len(usable) < 2:
         return []
     aligned = align_shapes(usable) @ (1, 1j)
-    if _departures(aligned / _diagonals(aligned)).max() < MOVING / 2:
+    if _departures(aligned).max() < MOVING / 2 * np.median(_diagonals(aligned)):
         return []
     departures = _departures(points := _on_body(np.array(usable) @ (1, 1j)))
     left, parts = np.flatnonzero(departures > max(MOVING, CONTRAST * np.quantile(departures, 0.25))), []
     while len(left):
-        is_near = np.nan_to_num(abs(points[:, left] - points[:, left[:1]]), nan=-1).max(axis=0)
-        is_near = (is_near >= 0) & (is_near < PART)
+        is_near = np.fmax.reduce(abs(points[:, left] - points[:, left[:1]])) < PART
         parts.append(left[is_near])
         left = left[~is_near]
     return parts
@@ -114,9 +113,10 @@ class MovingPart:
         in_frame = np.array([shape for _, shape in marked])
         diagonal = float(np.median(_diagonals(in_frame @ (1, 1j))))
         low, high = (end(in_frame[:, indices], axis=(0, 1)) for end in (np.nanmin, np.nanmax))
-        self._pixel, self._centre = max(diagonal / RESOLUTION, 1 / bunch.size), (low + high) / 2
+        self._pixel = max(max(diagonal, *(high - low) / 2) / RESOLUTION, 1 / bunch.size)
+        self._centre = (low + high) / 2
         self._shape = np.ceil((high - low + 2 * ROOM * diagonal)[::-1] / self._pixel).astype(int).tolist()
-        self._side = PART * diagonal / self._pixel
+        self._side = max(PART * diagonal / self._pixel, SMALLEST_SIZE)
         self._graphs = []
         for member, shape in marked[:: math.ceil(len(marked) / MAX_VIEWS)]:
             scene, _ = self._upright(member.crop.view.scene, member.deformation)
