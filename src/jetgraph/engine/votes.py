@@ -41,6 +41,9 @@ class Index:
         cells = _nearest_cell(keypoints, self._centres)
         order = np.argsort(cells, kind="stable")
         self._keypoints, self._owners = keypoints[order], owners[order]
+        self._scales = np.concatenate(
+            [_scales(self._keypoints["jet"][n : n + COMPARED]) for n in range(0, len(order) + 1, COMPARED)]
+        )
         self._starts = np.searchsorted(cells[order], np.arange(len(self._centres) + 1))
 
     def poses(self, keypoints: np.ndarray, count: int, hidden: Sequence[int] = ()) -> list[Vote]:
@@ -67,12 +70,14 @@ class Index:
         """(keypoints, NEIGHBOURS + 1): the distances of the nearest jets in order, and their rows."""
         jets, shape = _units(keypoints), (len(keypoints), NEIGHBOURS + 1)
         best, nearest = np.full(shape, 0.5, np.float32), np.zeros(shape, np.intp)  # unrelated jets reach a half
-        visits = np.argsort(-jets @ self._centres.T, axis=1)[:, :VISITED]
-        for cell in np.unique(visits):
-            visitors, (start, end) = np.flatnonzero((visits == cell).any(axis=1)), self._starts[cell : cell + 2]
+        visits = np.argpartition(-jets @ self._centres.T, min(VISITED, len(self._centres)) - 1, axis=1)[:, :VISITED]
+        order = np.argsort(visits, axis=None, kind="stable")
+        cells, firsts = np.unique(visits.flat[order], return_index=True)
+        for cell, visitors in zip(cells, np.split(order // visits.shape[1], firsts[1:]), strict=False):
+            start, end = self._starts[cell : cell + 2]
             for first in range(start, end, BATCH):
                 rows = slice(first, min(first + BATCH, end))
-                known = _units(self._keypoints[rows])
+                known = self._keypoints["jet"][rows] * self._scales[rows]
                 if len(hidden):
                     known[np.isin(self._owners[rows], hidden)] = 0
                 _keep_best(jets[visitors] @ known.T, visitors, first, best, nearest)
@@ -87,9 +92,13 @@ def agreeing(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return out
 
 
+def _scales(jets: np.ndarray) -> np.ndarray:
+    """N×1: what brings each to a length of 1."""
+    return 1 / (np.sqrt(np.einsum("nk,nk->n", jets, jets, dtype=np.float32))[:, None] + np.float32(1e-6))
+
+
 def _units(keypoints: np.ndarray) -> np.ndarray:
-    jets = keypoints["jet"].astype(np.float32)
-    return jets / (np.sqrt(np.einsum("nk,nk->n", jets, jets))[:, None] + np.float32(1e-6))
+    return keypoints["jet"] * _scales(keypoints["jet"])
 
 
 def _centres(keypoints: np.ndarray, count: int) -> np.ndarray:

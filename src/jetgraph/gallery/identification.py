@@ -76,13 +76,14 @@ class Identifier:
 
     def _searched(self, candidates: Candidates) -> Ranking:
         candidates.try_whole_picture()
-        for sizes in candidates.passes():
-            if candidates.distances().min() < HOPELESS:
-                ranked = self._judged(candidates)
-                if ranked.margin > 0 or ranked.evidence.is_placed or ranked.evidence.is_framed:
-                    return ranked
+        passes = candidates.passes()  # lazily: a large gallery needs votes for them
+        while True:
+            ranked = self._judged(candidates) if candidates.distances().min() < HOPELESS else None
+            if ranked and (ranked.margin > 0 or ranked.evidence.is_placed or ranked.evidence.is_framed):
+                return ranked
+            if (sizes := next(passes, None)) is None:
+                return ranked or self._judged(candidates)
             candidates.search(sizes)
-        return self._judged(candidates)
 
     def _judged(self, candidates: Candidates) -> Ranking:
         candidates.refine()
