@@ -110,8 +110,10 @@ class PartsModel:
             run = partial(solve, solver=solver, rng=rng, settings=QUICK if solver == "auto" else None)
             warps = self._chosen_warps(pixels, match, rough)
             of_match = {name: x for name, x in match.measurements.items() if name in ("score", "patches")}
-            revise = self._classifier and partial(
-                self._classifier.revised, next(iter(warps.values())), of_match.get("score", 0)
+            revise = (
+                partial(self._classifier.revised, next(iter(warps.values())), of_match.get("score", 0))
+                if self._classifier
+                else None
             )
             parts, regions, measurements = self._labeller.label(pixels, warps, earlier, run, unlabelled_cost, revise)
             measurements |= of_match
