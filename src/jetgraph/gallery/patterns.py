@@ -26,8 +26,8 @@ DETAILS = (
 POWER, DETAIL_POWER = 5, 3
 # Less shared detail than this, in nodes, is as good as none; more than the second number proves no more.
 AMOUNTS = 0.1, 12.0
-# Another light and camera leave the later descriptors this much of a disagreement.
-OTHER_LIGHT = 0.04
+# Another light and camera leave the later descriptors this much of a disagreement. More lowers the score.
+OTHER_LIGHT, INK_COST = 0.04, 0.2
 
 
 class Pattern:
@@ -63,9 +63,9 @@ class Pattern:
         likeness = np.average(seen * np.maximum(local_likeness(own), 0) ** POWER, weights=weights + 1e-9) ** (1 / POWER)
         likenesses += (float(likeness),)
         detail, amount = _shared_detail(own, seen)
-        score = (float(np.mean(likenesses[1:] or likenesses)) + detail) / 2
-        measurements = {"score": detail, "amount": math.log(min(amount + AMOUNTS[0], AMOUNTS[1]))}
-        measurements["recoloured"] = _recoloured(own * seen)
+        amount, recoloured = math.log(min(amount + AMOUNTS[0], AMOUNTS[1])), _recoloured(own * seen)
+        score = (float(np.mean(likenesses[1:] or likenesses)) + detail) / 2 - INK_COST * recoloured
+        measurements = {"score": detail, "amount": amount, "recoloured": recoloured}
         return self._graph.fit(deformation, score, likenesses=likenesses, measurements=measurements)
 
     @cached_property
