@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from loky import ProcessPoolExecutor
 from PIL import Image
 
 from .jobs import JOBS
@@ -14,9 +15,13 @@ NAMES = (*JOBS, *SET_JOBS, "overview")
 def demonstrate() -> Iterator[tuple[str, Image.Image, str]]:
     """For each of `NAMES`: the name, a picture, and what came of the job."""
     showings = {}
-    for name, job in JOBS.items():
-        showings[name] = job()
-        yield name, side_by_side(showings[name]), showings[name].summary
-    for name, set_job in SET_JOBS.items():
-        yield name, *set_job()
+    with ProcessPoolExecutor(1) as pool:
+        # A first run mostly waits for the compiler, which uses one core in each process. These two need other kernels.
+        solved, identified = pool.submit(SET_JOBS["solve"]), pool.submit(JOBS["identify"])
+        for name, job in JOBS.items():
+            showings[name] = identified.result() if name == "identify" else job()
+            yield name, side_by_side(showings[name]), showings[name].summary
+        for name, set_job in SET_JOBS.items():
+            image, summary = solved.result() if name == "solve" else set_job()
+            yield name, image, summary
     yield "overview", overview(showings), f"The first {len(showings)} results on one sheet."

@@ -134,11 +134,11 @@ def track_all() -> Showing:
 JOBS: dict[str, Callable[[], Showing]] = {
     "landmarks": landmarks,
     "find": find,
-    "identify": identify,
     "find-all": find_all,
     "label": label,
     "track": track,
     "find-copy": find_copy,
     "find-covered": find_covered,
     "track-all": track_all,
+    "identify": identify,
 }

@@ -29,7 +29,7 @@ FAINT_STEPS, SHORTEST_STRETCH = (0.02, 0.06), 0.2
 # No look speaks against a piece by more than e⁻⁶: every part has highlights and shadows.
 ODD_LOOK = float(np.exp(-6))
 
-# Mixtures is adapted on every so many cells each way.
+# The mixtures are adapted on every so many cells each way.
 STRIDE = 4
 
 

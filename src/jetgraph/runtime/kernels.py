@@ -28,7 +28,8 @@ FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. Kernels are serial and free the GIL: threads come from `parallel`."""
-    compiled: Any = numba.njit(nogil=True, fastmath=FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options: dict[str, Any] = {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(nogil=True, **options)(function)
     with suppress(RuntimeError):  # raised when no folder can be written to; then each process compiles afresh
         compiled._cache = _Cache(function)
     return cast(Function, compiled)

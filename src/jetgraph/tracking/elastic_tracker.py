@@ -32,7 +32,7 @@ WARP_STEPS = 8
 ALL_ANGLES_EVERY = 10
 
 
-class Finder(Protocol):
+class TrackedModel(Protocol):
     """What a tracker needs of a `Model`."""
 
     examples: tuple[Example, ...]
@@ -53,7 +53,7 @@ class Finder(Protocol):
 class ElasticTracker:
     """A frame goes through `propose` and then `conclude`, so that objects can be kept apart in between."""
 
-    def __init__(self, model: Finder, needs_warps: bool = False) -> None:
+    def __init__(self, model: TrackedModel, needs_warps: bool = False) -> None:
         self.model, pixels = model, load_pixels(model.examples[0].picture)
         self._box, mask = model.examples[0].locate(pixels)
         self._view = View.of_box(Scene.of(pixels), self._box, mask)
@@ -181,7 +181,7 @@ def _thumbnail(pixels: np.ndarray) -> tuple[tuple[int, ...], int]:
     return pixels.shape, hash(pixels[::8, ::8].astype(np.float32).tobytes())
 
 
-def search(model: Finder, pixels: np.ndarray, attempt: int) -> Match:
+def search(model: TrackedModel, pixels: np.ndarray, attempt: int) -> Match:
     """The model's match, for an object that may stay away for many frames."""
     return model.match(pixels, angle=DEFAULT_ANGLE if attempt % ALL_ANGLES_EVERY else None, alike=True)
 

@@ -8,13 +8,13 @@ from ..papers.wavelet_network import fit_network, reposition
 from ..pictures import load_grey, load_pixels
 from ..pyramid import Pyramid
 from ..results import Match
-from .elastic_tracker import Finder, search
+from .elastic_tracker import TrackedModel, search
 
 
 class NetworkTracker:
     """It follows the first example and learns nothing. The method has no search, so the model supplies new starts."""
 
-    def __init__(self, model: Finder) -> None:
+    def __init__(self, model: TrackedModel) -> None:
         self._model, self._example = model, model.examples[0]
         pixels = load_pixels(self._example.picture)
         self._network = fit_network(load_grey(pixels), *self._example.locate(pixels))

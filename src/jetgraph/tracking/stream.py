@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..results import Match
 from . import gaps
-from .elastic_tracker import ElasticTracker, Finder
+from .elastic_tracker import ElasticTracker, TrackedModel
 from .frames import Frame, Frames, read_frames
 from .group import Group
 
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 METHODS = ("elastic", "wavelet-network")
 
 
-def track(model: Finder, frames: Frames, method: str, parts: bool | str, both_ways: bool | None) -> Iterator[Match]:
+def track(
+    model: TrackedModel, frames: Frames, method: str, parts: bool | str, both_ways: bool | None
+) -> Iterator[Match]:
     """See `Model.track`. The call is checked at once, and no frame is read until a match is asked for."""
     if method not in METHODS:
         raise InputError(f"No tracker is called {method!r}; choose 'elastic', or 'wavelet-network' for the paper's.")
@@ -36,12 +38,14 @@ def track(model: Finder, frames: Frames, method: str, parts: bool | str, both_wa
     return _labelled(((frame, _finished(match, model, frame)) for frame, (match,) in steps), labeller, labelling)
 
 
-def track_all(model: Finder, frames: Frames, both_ways: bool | None) -> Iterator[list[Match]]:
+def track_all(model: TrackedModel, frames: Frames, both_ways: bool | None) -> Iterator[list[Match]]:
     """See `Model.track_all`."""
     return _numbered(Group([], ElasticTracker(model)), frames, both_ways)
 
 
-def track_together(models: Iterable[Finder], frames: Frames, both_ways: bool | None = None) -> Iterator[list[Match]]:
+def track_together(
+    models: Iterable[TrackedModel], frames: Frames, both_ways: bool | None = None
+) -> Iterator[list[Match]]:
     """Follow several objects in one pass over a video, and keep them apart when they cross.
 
     Parameters
@@ -73,11 +77,11 @@ def _numbered(group: Group, frames: Frames, both_ways: bool | None) -> Iterator[
     )
 
 
-def _finished(match: Match, model: Finder, frame: Frame, number: int | None = None) -> Match:
+def _finished(match: Match, model: TrackedModel, frame: Frame, number: int | None = None) -> Match:
     return replace(match, picture=frame.picture, time=frame.time, landmark_names=model.landmark_names, id=number)
 
 
-def _labeller(model: Finder, method: str, labelling: str) -> "PartsModel":
+def _labeller(model: TrackedModel, method: str, labelling: str) -> "PartsModel":
     from ..parts import PartsModel, check_options
 
     check_options(labelling)
