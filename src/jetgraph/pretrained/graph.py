@@ -7,6 +7,7 @@ upright and large, as it saw the examples, and the fit goes on with both descrip
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -95,9 +96,7 @@ class PatchFitter(Fitter):
         fit = super()._fit(scene, deformation, first, end)
         counts = [float(level.nodes.weights.sum()) for level in self.levels]
         jets = tuple(sums[:, 1:] for sums in fit.sums)
-        by_jets = sum(LOCATING.likeness(one.sum(axis=(2, 3)), n) for one, n in zip(jets, counts, strict=False)) / len(
-            jets
-        )
+        by_jets = fmean(LOCATING.likeness(one.sum(axis=(2, 3)), n) for one, n in zip(jets, counts, strict=False))
         level, sums = self.levels[0], [fit.sums[0]]
         if self._is_taught:  # teachers agree with pictures that share their errors, so they count only half
             sums.append(level.nodes.agreement(level.lattice(scene, fit.deformation), self.stack.groups, marked_share=1))
