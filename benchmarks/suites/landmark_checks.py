@@ -41,10 +41,11 @@ def shape_rows(data):
     for name, variant in product(judgements, landmarks.VARIANTS):
         protocol = Protocol(name, variant)
         trials, peer = list(landmarks.trials(data, protocol)), peer_of("landmarks", protocol)
-        ours, theirs = (run_trials(method.prepare, judge, trials, parallel=True) for method in (landmarks, peer))
+        ours = run_trials(landmarks.prepare, judge, trials, parallel=True)
+        theirs = peer and f"{peer.name} {variance_ratio(run_trials(peer.prepare, judge, trials, parallel=True))}"
         judgements[name] += ours
         title = f"{protocol}: predicted over true shape variance; correlation on three components"
-        yield Row(title, variance_ratio(ours), f"{peer.name} {variance_ratio(theirs)}")
+        yield Row(title, variance_ratio(ours), theirs or "")
     for names in ["imm"], ["snails"], ["imm", "snails"]:
         chosen = [one for name in names for one in judgements[name]]
         yield Row(f"{' and '.join(names)}: reliability singles out errors above 5%, AUC", separation(chosen))
