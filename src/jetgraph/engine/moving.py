@@ -22,7 +22,7 @@ from .scene import Scene, View
 # usual place, which one slip of the hand among five does not. Landmarks of the body stay within about the second.
 MOVING, STILL = 0.2, 0.05
 # It also moves so many times as far as the stillest quarter. If all do, the specimens just differ in shape.
-CONTRAST = 6.0
+CONTRAST = 10.0
 # What it costs to take an example for a mirror image: more than two landmarks that are far off. And for how many
 # landmarks a change of the body's size and angle counts.
 MIRROR_COST, POSE_COST = 10.0, 3.0
