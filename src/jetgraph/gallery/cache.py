@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -70,6 +71,24 @@ class Catalogue:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def ranking(self, distances: np.ndarray, winner: int) -> list[tuple[str, float]]:
+        """Each name that has a finite distance, with its best score. None passes the `winner`, which is an entry."""
+        (names, owners), entries = self._owners, np.flatnonzero(distances < np.inf)
+        nearest = np.full(len(names), np.inf, distances.dtype)
+        np.minimum.at(nearest, owners[entries], distances[entries])
+        nearest[owners[winner]] = -np.inf
+        listed = np.flatnonzero(nearest < np.inf)
+        listed = listed[np.argsort(nearest[listed], kind="stable")]
+        scores = 1 - np.maximum(nearest[listed], distances[winner])
+        return list(zip(names[listed].tolist(), scores.tolist(), strict=True))
+
+    @cached_property
+    def _owners(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct names, and each entry's index among them."""
+        numbers: dict[str, int] = {}
+        owners = [numbers.setdefault(name, len(numbers)) for name in self.names]
+        return np.array(list(numbers), object), np.array(owners)
 
     def frame(self, entry: int) -> np.ndarray:
         """Of an entry's signature, in the picture that was enrolled."""

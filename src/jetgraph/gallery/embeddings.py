@@ -65,13 +65,10 @@ class Embeddings:
         last = min(by_jets.values())  # for names that were not on the shortlist
         cosines = self._cosines(_views(scene, match), catalogue)
         scores = _mixed(np.array([by_jets.get(name, last) for name in catalogue.names]), cosines)
-        best, order = dict[str, float](), np.argsort(-scores, kind="stable").tolist()
-        for entry in order:
-            best.setdefault(catalogue.names[entry], float(scores[entry]))
-        ranking = list(best.items())
+        ranking = catalogue.ranking(1 - scores, winner := int(scores.argmax()))
         if ranking[0][0] == answer.ranking[0][0]:
             return replace(answer, ranking=ranking, match=replace(match, score=ranking[0][1]))
-        placed = ask(hidden=order[1:]).match or match
+        placed = ask(hidden=[entry for entry in range(len(catalogue)) if entry != winner]).match or match
         confidence = np.minimum(placed.confidence, match.reliability)
         match = replace(
             placed, found=match.found, score=ranking[0][1], reliability=match.reliability, confidence=confidence

@@ -101,14 +101,7 @@ class Identifier:
             neighbours = between.min(axis=0, where=is_rival, initial=math.inf)
         first = int(distances[finalists].argmin())
         winner = int(finalists[first])
-        entries = np.flatnonzero(distances < np.inf)
-        entries = entries[np.argsort(distances[entries], kind="stable")]
-        # Only finalists have been through every step, so none of the others may pass the winner.
-        scores = 1 - np.maximum(distances[entries], distances[winner])
-        best = {names[first]: float(scores[0])}
-        for entry, score in zip(entries.tolist(), scores.tolist(), strict=True):
-            best.setdefault(catalogue.names[entry], score)
-        ranking = list(best.items())
+        ranking = catalogue.ranking(distances, winner)  # only finalists have been through every step
         evidence = Evidence(
             float(distances[winner]) + candidates.mirror_gain(winner),
             np.array([1 - score for _, score in ranking[1 : AMPLE + 1]]),
