@@ -46,5 +46,6 @@ def test_partners_are_found_on_a_dome_seen_from_one_side(yaw, angle):
     assert mirror_partners(points).tolist() == [*range(14, 28), *range(14), 28, 29, -1]
 
 
-def test_a_few_points_have_no_partners():
-    assert mirror_partners(np.vstack([SHAPE, SHAPE * (-1, 1)])) is None
+def test_a_few_points_have_partners_only_if_they_are_symmetric():
+    assert mirror_partners(np.vstack([SHAPE, SHAPE * (-1, 1)])).tolist() == [*range(9, 18), *range(9)]
+    assert mirror_partners(SHAPE) is None

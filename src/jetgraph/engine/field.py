@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.kernels import kernel
-from ..runtime.lanes import LANES, broadcast, load, splat, store
+from ..runtime.lanes import LANES, broadcast, load, splat, store, total
 
 TERMS = LANES
 FIELD_SIZE = 2 * TERMS * TERMS
@@ -131,10 +131,10 @@ class Prior:
 def _excess_odds(odds: np.ndarray, outliers: float) -> None:
     """In place: by how much each node's odds exceed 1, once they have a mean of 1 and allow for an outlier."""
     for node in odds:
-        total = np.float32(0)
+        mass = np.float32(0)
         for n in range(len(node)):
-            total += node[n]
-        gain = np.float32((1 - outliers) * len(node) / total)
+            mass += node[n]
+        gain = np.float32((1 - outliers) * len(node) / mass)
         for n in range(len(node)):
             node[n] = node[n] * gain - np.float32(1 - outliers)
 
@@ -181,19 +181,19 @@ def product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     inner, width = right.shape
     for i in range(len(left)):
         for j in range(0, width, LANES):
-            total = splat(0)
+            sums = splat(0)
             for k in range(inner):
-                total += broadcast(left, i * inner + k) * load(right, k * width + j)
-            store(out, i * width + j, total)
+                sums += broadcast(left, i * inner + k) * load(right, k * width + j)
+            store(out, i * width + j, sums)
 
 
 @kernel
 def _decode(code: np.ndarray, spreads: np.ndarray, modes: np.ndarray, field: np.ndarray) -> None:
     for n in range(0, FIELD_SIZE, LANES):
-        total = load(code, n) * load(spreads, n)
+        sums = load(code, n) * load(spreads, n)
         for m in range(len(modes)):
-            total += broadcast(code, FIELD_SIZE + m) * load(modes, m * FIELD_SIZE + n)
-        store(field, n, total)
+            sums += broadcast(code, FIELD_SIZE + m) * load(modes, m * FIELD_SIZE + n)
+        store(field, n, sums)
 
 
 @kernel
@@ -202,10 +202,10 @@ def _encode(field: np.ndarray, spreads: np.ndarray, modes: np.ndarray, code: np.
     for n in range(FIELD_SIZE):
         code[n] = field[n] * spreads[n]
     for m in range(len(modes)):
-        total = np.float32(0)
-        for n in range(FIELD_SIZE):
-            total += modes[m, n] * field[n]
-        code[FIELD_SIZE + m] = total
+        sums = splat(0)
+        for n in range(0, FIELD_SIZE, LANES):
+            sums += load(modes, m * FIELD_SIZE + n) * load(field, n)
+        code[FIELD_SIZE + m] = total(sums)
 
 
 @kernel
