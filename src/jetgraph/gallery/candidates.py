@@ -34,6 +34,8 @@ FINALISTS, PER_NAME = 16, 3
 REFITS, SETTLED = 2, 0.03
 # A probe's keypoints, at most.
 KEYPOINTS = 1000
+# Chance seldom gives one pose this many votes, and nor does a mere look-alike.
+STRONG_VOTES = 8.0
 # In a gallery of more than twice this many entries, only so many with the most votes are searched for in clutter, and
 # as many again for their kinds' sake: one face finds another.
 SEARCHED = 64
@@ -96,6 +98,11 @@ class Candidates:
         keypoints = keypoints_of(self.probe, KEYPOINTS)
         votes = self._matcher.store.index(self.catalogue).poses(keypoints, count, self.hidden)
         return [vote._replace(pose=self.probe.pose @ vote.pose) for vote in votes]
+
+    @property
+    def is_voted(self) -> bool:
+        """Whether the votes have found an entry's print or pattern, and so its place."""
+        return any(vote.weight > STRONG_VOTES for vote in self.votes)
 
     @cached_property
     def _searched(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -26,8 +27,6 @@ CLEAR_LEAD = 0.06
 HOPELESS = 0.75
 # From this many entries on, votes and cohorts cost more than all the rest.
 LARGE = 1000
-# Among look-alikes that are framed as the probe is, fewer votes than this promise no shared detail.
-STRONG_VOTES = 8.0
 
 
 class Identifier:
@@ -65,7 +64,7 @@ class Identifier:
             return
         if rough.evidence.is_among_its_kind:
             is_settled = rough.evidence.is_ahead or len(catalogue) >= LARGE
-            if is_settled or not any(vote.weight > STRONG_VOTES for vote in candidates.votes):
+            if is_settled or not candidates.is_voted:
                 return
         yield self._verifier.ranked(candidates, rough)
 
@@ -77,13 +76,14 @@ class Identifier:
     def _searched(self, candidates: Candidates) -> Ranking:
         candidates.try_whole_picture()
         passes = candidates.passes()  # lazily: a large gallery needs votes for them
-        while True:
+        for number in count():
             ranked = self._judged(candidates) if candidates.distances().min() < HOPELESS else None
             if ranked and (ranked.margin > 0 or ranked.evidence.is_placed or ranked.evidence.is_framed):
                 return ranked
-            if (sizes := next(passes, None)) is None:
-                return ranked or self._judged(candidates)
+            if (sizes := next(passes, None)) is None or (number and candidates.is_voted):
+                break
             candidates.search(sizes)
+        return ranked or self._judged(candidates)
 
     def _judged(self, candidates: Candidates) -> Ranking:
         candidates.refine()

@@ -94,7 +94,7 @@ class Verifier:
         ids = candidates.catalogue.ids
         for weight, entry, pose in candidates.votes[:FINALISTS]:
             yield entry, self._pattern(int(ids[entry])), pose, weight
-        for entry in candidates.finalists().tolist():
+        for entry in candidates.finalists()[: 1 if candidates.is_voted else None].tolist():
             pattern = self._pattern(int(ids[entry]))
             yield entry, pattern, candidates.fit(entry).affine @ candidates.from_picture(entry) @ pattern.to_picture, 0
 
