@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import data, transform
 
 import jetgraph as jg
 from benchmarks import planting
+from jetgraph.engine import search
 from tests.samples import FACE_POINTS, button, portrait, screen
 
 
@@ -95,3 +97,15 @@ def test_a_missing_stroke_is_not_taken_for_a_cover():
     for example, other in (page, with_stroke), (with_stroke, page):
         model = jg.Model(jg.Example(example, box=(38, 28, 44, 64)))
         assert model.match(example).found and not model.match(other).found
+
+
+@pytest.mark.parametrize(("scale", "is_widened"), [(1, False), (0.6, True)])
+def test_a_clear_copy_at_its_own_size_ends_the_search_of_a_vast_picture(monkeypatch, scale, is_widened):
+    example = planting.photograph("astronaut")[90:130, 200:240]
+    picture = Image.fromarray(planting.photograph("coffee")).resize((1200, 800))
+    picture.paste(Image.fromarray(example).resize((round(40 * scale),) * 2), (700, 300))
+    searched, find_peaks = [], search.find_peaks
+    monkeypatch.setattr(search, "find_peaks", lambda *given: searched.extend(given[4]) or find_peaks(*given))
+    match = jg.Model(example).match(np.array(picture))
+    assert match.found and match.box == pytest.approx((700, 300, 40 * scale, 40 * scale), abs=1)
+    assert (len(searched) > 1) == is_widened

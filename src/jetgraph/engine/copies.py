@@ -44,6 +44,8 @@ LEAST_SPARSE = 0.3
 SURROUNDINGS, MOST_COVERED = 0.15, 0.5
 # A cover is believed only if the rest then lacks less than this.
 CLEAN = 0.3
+# Nothing covers a copy whose differences add up to less.
+FLAWLESS = 0.25
 # Chroma stands in for brightness if it varies this many times more.
 HUE_ALONE = 4.0
 
@@ -67,6 +69,7 @@ def _monomials(points: np.ndarray) -> np.ndarray:
 class _Template:
     """The example at one resolution."""
 
+    channel: int
     grid: Grid
     wide: Grid
     """With the surroundings."""
@@ -95,6 +98,7 @@ class _Template:
 class _Overlay(NamedTuple):
     """The picture's pixels in `standard` units, those that the example predicts, and what each counts."""
 
+    template: _Template
     motion: np.ndarray
     standard: Callable[[np.ndarray], np.ndarray]
     seen: np.ndarray
@@ -127,27 +131,28 @@ class CopyCheck:
         size, channel = min(self._bunch.size, size_and_angle(pose)[0]), self._channels[member] * bool(scene.chroma)
         for limit, steps in zip((min(size, COARSE), size), STEPS, strict=True):
             resolution = max((one for one in RESOLUTIONS if one <= 1.2 * limit), default=RESOLUTIONS[0])
-            template = self._template(member, channel, resolution)
-            overlay = self._overlay(scene, channel, template, pose, motion, steps)
+            overlay = self._overlay(scene, self._template(member, channel, resolution), pose, motion, steps)
             motion = overlay.motion
-        whole = overlay
+        measurements = _differences(overlay)
+        if sum(measurements.values()) > FLAWLESS and (uncovered := self._uncovered(scene, pose, overlay)):
+            overlay, measurements = uncovered
+        return self._deformation(pose, overlay.motion), measurements
+
+    def _uncovered(self, scene: Scene, pose: np.ndarray, overlay: _Overlay) -> tuple[_Overlay, dict[str, float]] | None:
+        """Without what lies over the copy, if the rest then agrees well."""
+        template = overlay.template
         for _ in range(2):  # the first cover is seen against a fit that it has misled
-            deformation = self._deformation(pose, overlay.motion)
-            wide = _sample(scene, channel, template.wide.places(deformation), deformation.size / resolution)
+            wide = _sample(scene, template.channel, template.wide, self._deformation(pose, overlay.motion))
             cover = cover_of(overlay.standard(wide), overlay.expected)
             if cover is None or not 0 < (covered := template.share(cover)) < MOST_COVERED:
-                break
-            overlay = self._overlay(scene, channel, template, pose, overlay.motion, 2, ~cover.ravel())
-        else:
-            measurements = {**_differences(overlay, template.grid.spacing), "covered": covered}
-            if measurements["lacking"] < CLEAN:
-                return self._deformation(pose, overlay.motion), measurements
-        return self._deformation(pose, whole.motion), _differences(whole, template.grid.spacing)
+                return None
+            overlay = self._overlay(scene, template, pose, overlay.motion, 2, ~cover.ravel())
+        measurements = {**_differences(overlay), "covered": covered}
+        return (overlay, measurements) if measurements["lacking"] < CLEAN else None
 
     def _overlay(
         self,
         scene: Scene,
-        channel: int,
         template: _Template,
         pose: np.ndarray,
         motion: np.ndarray,
@@ -157,14 +162,14 @@ class CopyCheck:
         shape, trust = template.grid.shape, np.float32(1)
         for _ in range(steps):
             places = template.grid.places(deformation := self._deformation(pose, motion))
-            raw = _sample(scene, channel, places, deformation.size * template.grid.spacing).ravel()
+            raw = _sample(scene, template.channel, template.grid, deformation).ravel()
             pixels = (standard := _standard(raw))(raw)
             weights = template.weights * shown * on_picture(places, scene.shape).ravel()
             step, terms = template.solve(pixels, weights * trust, motion)
             motion, expected = motion + step, terms.astype(np.float32) @ template.basis
             misses = box_blur(((pixels - expected) ** 2).reshape(1, *shape), 2).ravel()
             trust = 1 / (1 + misses / np.float32(TOLERATED * _quantile(misses[::7], 0.5) + 1e-5))
-        return _Overlay(motion, standard, *(plane.reshape(shape) for plane in (pixels, expected, weights)))
+        return _Overlay(template, motion, standard, *(plane.reshape(shape) for plane in (pixels, expected, weights)))
 
     def _deformation(self, pose: np.ndarray, motion: np.ndarray) -> Deformation:
         return Deformation(pose, (motion @ self._fields).reshape(IDENTITY.shape))
@@ -182,7 +187,7 @@ class CopyCheck:
             own, extent = self._bunch.members[member], self._bunch.extent
             columns, rows = (max(3, round(side * resolution)) for side in extent)
             grid, scene = Grid(self._prior, (rows, columns), 1 / resolution), own.crop.view.scene
-            pixels = _sample(scene, channel, grid.places(own.deformation), own.deformation.size / resolution)
+            pixels = _sample(scene, channel, grid, own.deformation)
             pixels = _standard(pixels)(pixels).reshape(1, rows, columns)
             soft = blur(pixels, BINOMIAL, 1)
             softer = blur(blur(soft, BINOMIAL, 1), BINOMIAL, 2)
@@ -194,14 +199,14 @@ class CopyCheck:
             weights = own.coverage(grid, inner).astype(np.float32).ravel()
             margin = max(2, round(SURROUNDINGS * resolution))
             wide = Grid(self._prior, (rows + 2 * margin, columns + 2 * margin), grid.spacing)
-            self._templates[key] = _Template(grid, wide, weights, basis, _gram(basis, weights))
+            self._templates[key] = _Template(channel, grid, wide, weights, basis, _gram(basis, weights))
         return self._templates[key]
 
 
-def _sample(scene: Scene, channel: int, places: np.ndarray, step: float) -> np.ndarray:
+def _sample(scene: Scene, channel: int, grid: Grid, deformation: Deformation) -> np.ndarray:
     if channel and scene.chroma:
-        return scene.chroma.sample_at(places, step)[channel - 1]
-    return scene.sample_at(places, step)
+        return grid.pixels(scene.chroma, deformation)[channel - 1]
+    return grid.pixels(scene, deformation)
 
 
 def _standard(pixels: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -215,7 +220,7 @@ def _gram(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return ((basis * weights) @ basis.T).astype(float)
 
 
-def _differences(overlay: _Overlay, pixel: float) -> dict[str, float]:
+def _differences(overlay: _Overlay) -> dict[str, float]:
     """Measurements of how the picture's pixels differ from those that the example predicts, patch by patch.
 
     `lacking` is the example's detail that is not there; added detail, like dust, is spared. It counts for more the
@@ -226,7 +231,7 @@ def _differences(overlay: _Overlay, pixel: float) -> dict[str, float]:
     seen, expected = blur(planes * weights, BINOMIAL, 1) / (blur(weights, BINOMIAL, 1) + np.float32(1e-6))
     moments = np.array([np.ones_like(seen), seen, expected, seen**2, expected**2, seen * expected]) * weights
     count, _, total, _, squares, _ = (moments.sum(axis=(1, 2), dtype=float) + 1e-12).tolist()
-    share, seen, expected, theirs, mine, both = box_blur(moments, max(2, round(PATCH / pixel)))
+    share, seen, expected, theirs, mine, both = box_blur(moments, max(2, round(PATCH / overlay.template.grid.spacing)))
     share += np.float32(1e-6)
     theirs, mine = np.maximum(theirs - seen**2 / share, 0), np.maximum(mine - expected**2 / share, 0)
     both -= seen * expected / share

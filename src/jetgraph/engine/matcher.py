@@ -25,6 +25,8 @@ FOUND = {"alike": -1.1, "patches": -2.2, "same": 0.0}
 SETTLED, CONFIDENT = 1.0, 1.7
 # Rough poses that one search yields.
 PEAKS = 10
+# If every instance is wanted, it keeps one in reserve for so many of the picture's pixels.
+PIXELS_PER_PEAK = 400
 # For each nat by which a pose is unusual in its folder: the share of its score that a peak loses, and a fit's handicap,
 # which has a limit. It decides between fits, but not whether the winner is found.
 PEAK_LOSS, HANDICAP, MOST_HANDICAP = 0.08, 0.6, 5.0
@@ -73,6 +75,7 @@ class Matching:
     def __init__(self, fitter: Fitter, poses: PoseSearch, question: str, scene: Scene, plan: Plan) -> None:
         self._fitter, self._poses, self._question, self._scene, self._plan = fitter, poses, question, scene, plan
         self._fits, self._tries, self._highest = Places(fitter.extent), Counter[Fit](), 0.0
+        self._room = 0
         self._handicaps: dict[Fit, float] = {}
         self._searched: dict[SearchRange, tuple[int, list[Peak]]] = {}
 
@@ -80,6 +83,11 @@ class Matching:
         """One for each place, best first. The ranges are searched in turn, until something convinces."""
         if every:  # instances cannot all lie at the usual place
             self._plan = replace(self._plan, usual=None)
+            self._room = min(math.prod(self._scene.shape) // PIXELS_PER_PEAK, 4 * MAX_PLACES)
+        elif self._plan.glance:
+            self._fits.extend(self._best_fits(self._peaks(self._plan.glance, PEAKS)))
+            if (detections := self._judged())[0].found and self._margin(detections[0].fit) > CLEAR_COPY:
+                return detections
         for search in self._plan.searches:
             self._fits.extend(
                 self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)])
@@ -105,17 +113,17 @@ class Matching:
     def _peaks(self, search: SearchRange, count: int) -> list[Peak]:
         asked, peaks = self._searched.get(search, (0, []))
         if asked < count:  # more peaks cost next to nothing, and another search a lot
-            peaks = self._poses.peaks(self._scene, search, 4 * count)
+            peaks = self._poses.peaks(self._scene, search, asked := max(4 * count, self._room))
             if usual := self._plan.usual:
                 shares = np.exp(-PEAK_LOSS * usual.surprise_at(self._scene, [peak.pose for peak in peaks])).tolist()
-                peaks = [replace(peak, score=peak.score * share) for peak, share in zip(peaks, shares, strict=True)]
+                peaks = [peak._replace(score=peak.score * share) for peak, share in zip(peaks, shares, strict=True)]
                 peaks.sort(key=lambda peak: -peak.score)
                 typical = usual.typical(self._scene.shape)  # an object that is unlike the template has no peak
                 peaks[1:1] = [
-                    replace(peak, pose=typical) for peak in peaks[:1] if not self._fitter.overlap(peak.pose, typical)
+                    peak._replace(pose=typical) for peak in peaks[:1] if not self._fitter.overlap(peak.pose, typical)
                 ]
             self._highest = max([self._highest, *(peak.score for peak in peaks[:1])])
-            self._searched[search] = 4 * count, peaks
+            self._searched[search] = asked, peaks
         return peaks[:count]
 
     def _start(self, peak: Peak) -> Fit:

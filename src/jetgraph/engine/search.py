@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -35,8 +34,10 @@ THREADS_FROM = 2e6
 # Enough for every angle, mirrored or not, at both numbers of steps, and a few ranges of the user's.
 KEPT_TEMPLATES = 96
 FULL = 127
-# Peaks are sorted into so many cells along either side, which repeat across a large picture.
-CELLS = 64
+# A peak repeats another within this share of its size, and this factor.
+NEAR_PLACE, NEAR_SIZE = 0.25, 1.3
+# Peaks are sorted into so many cells along size and either side, which repeat across a large picture.
+OCTAVES, CELLS = 4, 64
 
 
 @cache
@@ -82,8 +83,7 @@ def template_of(views: Sequence[View], stack: Stack, turns: Turns, steps: int, n
     return template
 
 
-@dataclass(frozen=True, eq=False)
-class Peak:
+class Peak(NamedTuple):
     """A place where a template fits better than around it."""
 
     score: float
@@ -107,10 +107,8 @@ class PoseSearch:
         for steps, quick in (STEPS, False), (QUICK_STEPS, True):
             if some := [(size, None) for size in sizes if (size < search.quick_below) == quick]:
                 templates = np.stack([self._template(one, steps) for one in turns])
-                peaks += [
-                    replace(peak, pose=peak.pose @ turns[peak.template].foreshortening)
-                    for peak in find_peaks(scene, self._stack, templates, steps, some, count)
-                ]
+                views = np.array([one.foreshortening for one in turns])
+                peaks += find_peaks(scene, self._stack, templates, steps, some, count, views)
         return sorted(peaks, key=lambda peak: -peak.score)[:count]
 
     def _template(self, turns: Turns, steps: int) -> np.ndarray:
@@ -138,6 +136,7 @@ def find_peaks(
     steps: int,
     sizes: Sequence[tuple[float, np.ndarray | None]],
     count: int,
+    foreshortenings: np.ndarray | None = None,
 ) -> list[Peak]:
     """The `count` best distinct poses, best first.
 
@@ -166,10 +165,13 @@ def find_peaks(
     peaks = peaks[np.argsort(-peaks[:, 0], kind="stable")]
     index, turn = np.divmod(peaks[:, 6].astype(int), TURNS)
     peaks[:, 4], peaks[:, 5] = templates["angles"][index, turn], templates["mirrored"][index]
-    return [
-        Peak(score, similarity_matrix(np.zeros(2), np.array([x, y]), size, angle, bool(mirrored)), int(which) // TURNS)
-        for score, x, y, size, angle, mirrored, which in peaks[: _distinct(peaks, count, 1.5 * ANGLE_STEP)].tolist()
-    ]
+    scores, x, y, size, angle, mirrored, which = peaks[: _distinct(peaks, count, 1.5 * ANGLE_STEP)].T
+    index, turns, flips = which.astype(int) // TURNS, size * np.exp(1j * np.radians(angle)), 1 - 2 * mirrored
+    entries = turns.real * flips, turns.imag, x, -turns.imag * flips, turns.real, y, 0 * x, 0 * x, np.ones_like(x)
+    poses = np.column_stack(entries).reshape(-1, 3, 3)  # as `similarity_matrix`, for thousands at once
+    if foreshortenings is not None:
+        poses = poses @ foreshortenings[index]
+    return list(map(Peak, scores.tolist(), poses, index.tolist()))
 
 
 def _tiles(shape: tuple[int, int], size: float, members: np.ndarray | None, reach: int, steps: int) -> Iterator[_Tile]:
@@ -311,24 +313,31 @@ def _scan(
 @kernel
 def _distinct(peaks: np.ndarray, count: int, angle: float) -> int:
     """Move up to `count` rows (score, x, y, size, angle, mirrored) that repeat no earlier one to the top."""
-    cell, kept = 1.0, 0
+    # The kept rows are chained in a cell of their octave of size, so that a crowd of instances takes linear time.
+    latest, before, kept = np.full((OCTAVES, CELLS, CELLS), -1, np.int32), np.empty(len(peaks), np.int32), 0
     for n in range(len(peaks)):
-        cell = max(cell, 0.25 * peaks[n, 3])
-    # The kept rows of each cell are chained, so that a crowd of instances takes linear time.
-    latest, before = np.full((CELLS, CELLS), -1), np.empty(len(peaks), np.intp)
-    for n in range(len(peaks)):
-        peak, is_new = peaks[n], kept < count
-        column, row = int(peak[1] // cell), int(peak[2] // cell)
-        for around in range(9 * is_new):
-            m = latest[(row + around // 3 - 1) % CELLS, (column + around % 3 - 1) % CELLS]
-            while m >= 0 and is_new:
-                other, m = peaks[m], before[m]
-                is_near = abs(peak[1] - other[1]) + abs(peak[2] - other[2]) < 0.25 * peak[3]
-                if is_near and 1 / 1.3 < peak[3] / other[3] < 1.3 and peak[5] == other[5]:
-                    is_new = abs((peak[4] - other[4] + 180) % 360 - 180) >= angle
+        peak, is_new = peaks[n], True
+        for octave in range(_octave(peak[3] / NEAR_SIZE), _octave(peak[3] * NEAR_SIZE) + 1):
+            row, column = int(peak[2] // 2.0**octave), int(peak[1] // 2.0**octave)
+            for around in range(9):
+                m = latest[octave % OCTAVES, (row + around // 3 - 1) % CELLS, (column + around % 3 - 1) % CELLS]
+                while m >= 0 and is_new:
+                    other, m = peaks[m], before[m]
+                    is_near = abs(peak[1] - other[1]) + abs(peak[2] - other[2]) < NEAR_PLACE * peak[3]
+                    if is_near and 1 / NEAR_SIZE < peak[3] / other[3] < NEAR_SIZE and peak[5] == other[5]:
+                        is_new = abs((peak[4] - other[4] + 180) % 360 - 180) >= angle
         if is_new:
             for k in range(len(peak)):
                 peaks[kept, k] = peak[k]
-            before[kept], latest[row % CELLS, column % CELLS] = latest[row % CELLS, column % CELLS], kept
-            kept += 1
+            octave = _octave(peak[3])
+            cell = octave % OCTAVES, int(peak[2] // 2.0**octave) % CELLS, int(peak[1] // 2.0**octave) % CELLS
+            before[kept], latest[cell], kept = latest[cell], kept, kept + 1
+            if kept == count:
+                break
     return kept
+
+
+@kernel
+def _octave(size: float) -> int:
+    """The power of two that is a cell's side: no peak from further off repeats one of this size."""
+    return math.ceil(math.log2(NEAR_PLACE * NEAR_SIZE * size))
