@@ -37,9 +37,13 @@ def size_and_angle(matrix: np.ndarray) -> tuple[float, float, bool]:
 
 
 def affine_solver(sources: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """3×N: `(solver @ targets).T` is the weighted least-squares 2×3 map from the N×2 `sources` to their targets."""
+    """3×N: `(solver @ targets).T` is the weighted least-squares 2×3 map from the N×2 `sources` to their targets.
+
+    The sources that have weight must not lie on one line.
+    """
     design = np.column_stack([sources, np.ones(len(sources))])
-    return np.linalg.pinv(np.einsum("na,n,nb->ab", design, weights, design), hermitian=True) @ design.T * weights
+    weighted = design.T * weights
+    return np.linalg.inv(weighted @ design) @ weighted
 
 
 def fit_homography(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:

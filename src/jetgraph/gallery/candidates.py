@@ -80,6 +80,7 @@ class Candidates:
         self._plain, self._mirrored = np.full((2, len(catalogue)), np.inf, np.float32)
         self._best_frame = np.zeros(len(catalogue), np.int16)
         self._relaxed: dict[tuple[int, int], tuple[Relaxed, int]] = {}
+        self._fits: dict[tuple[int, int], Fit] = {}
 
     def try_whole_picture(self, fully: bool = False) -> None:
         """As for a probe that is framed like the entries. On a plain ground, the figure is a frame too."""
@@ -178,8 +179,10 @@ class Candidates:
         return np.array(chosen)
 
     def fit(self, entry: int) -> Fit:
-        (relaxed, row), frame = self._at_best_frame(entry), self._frames[self._best_frame[entry]]
-        return fit_of(frame.matrix, relaxed.shifts[row], self.weights(entry), 1 - float(self._plain[entry]))
+        if (key := (entry, int(self._best_frame[entry]))) not in self._fits:
+            (relaxed, row), matrix = self._at_best_frame(entry), self._frames[key[1]].matrix
+            self._fits[key] = fit_of(matrix, relaxed.shifts[row], self.weights(entry), 1 - float(self._plain[entry]))
+        return self._fits[key]
 
     def from_picture(self, entry: int) -> np.ndarray:
         """From the picture that was enrolled to the frame."""
