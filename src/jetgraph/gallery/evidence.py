@@ -20,8 +20,9 @@ BEYOND_NEIGHBOUR = 0.05
 NEAREST_STRANGER = 0.22
 # With this lead the object has been found, whether or not it can be named.
 PLACED = 0.15
-# The fine fit seldom overturns this lead among look-alikes, and names only a probe that is nearer than `COPY`.
-CLEAR, COPY = 0.04, 0.38
+# Among look-alikes, the fine fit seldom overturns this lead of an entry that is this close. It names only a probe that
+# is nearer than `COPY`.
+CLEAR, CLOSE, COPY = 0.04, 0.48, 0.38
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Evidence:
 
     @property
     def is_ahead(self) -> bool:
-        return self.distance < self.others.min(initial=math.inf) - CLEAR
+        return self.distance < min(self.others.min(initial=math.inf) - CLEAR, CLOSE * self._spread)
 
     @property
     def _spread(self) -> float:

@@ -46,9 +46,7 @@ class Identifier:
     ) -> Ranking:
         """A view is a probe whose place is known. Some entry must be left that is not `hidden`."""
         rough, *fine = self.rankings(probe, catalogue, exhaustive, hidden)
-        # Signatures see through changes of light and stroke better, so a framed probe needs a good reason to differ.
-        stands = rough.evidence.is_framed or rough.reliability > POSSIBLE
-        return rough if not fine or (stands and fine[0].reliability < max(rough.reliability, POSSIBLE)) else fine[0]
+        return fine[0] if fine and _overrules(fine[0], rough) else rough
 
     def rankings(
         self, probe: Scene | View, catalogue: Catalogue, exhaustive: bool = False, hidden: Sequence[int] = ()
@@ -62,10 +60,8 @@ class Identifier:
         yield rough
         if rough.margin > 0:
             return
-        if rough.evidence.is_among_its_kind:
-            is_settled = rough.evidence.is_ahead or len(catalogue) >= LARGE
-            if is_settled or not candidates.is_voted:
-                return
+        if rough.evidence.is_among_its_kind and (rough.evidence.is_ahead or len(catalogue) >= LARGE):
+            return
         yield self._verifier.ranked(candidates, rough)
 
     def scores(self, scene: Scene, catalogue: Catalogue) -> np.ndarray:
@@ -118,3 +114,10 @@ class Identifier:
             turned = self._cohorts.nearest_at_any_angle(catalogue, winner, candidates.hidden)
             evidence = replace(evidence, neighbour=min(evidence.neighbour, turned))
         return replace(ranked, measurements=evidence.measurements, evidence=evidence)
+
+
+def _overrules(fine: Ranking, rough: Ranking) -> bool:
+    """Signatures see through changes of light and stroke better, so where they fit, their lead must be outweighed."""
+    if not (rough.evidence.is_framed or rough.reliability > POSSIBLE):
+        return True
+    return fine.reliability >= max(rough.reliability, POSSIBLE) or fine.lead_over(rough) > rough.lead_over(fine)

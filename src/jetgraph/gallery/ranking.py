@@ -55,6 +55,10 @@ class Ranking:
         unit = decision.COEFFICIENTS[self.question]["score"] / decision.COEFFICIENTS["identity"]["score"]
         return -np.inf if self._is_within(TIE) else unit * decision.margin(self.question, self.measurements, SURE)
 
+    def lead_over(self, other: "Ranking") -> float:
+        """Of this ranking's first name over the other's first, in this one's scores."""
+        return self.ranking[0][1] - dict(self.ranking).get(other.ranking[0][0], -np.inf)
+
     def answer(self, entry: Entry, threshold: float) -> Answer:
         (name, score), (prior, to_frame, fit, weights) = self.ranking[0], self.place()
         status: Status = "uncertain" if self.evidence.is_of_the_kind or self.reliability > POSSIBLE else "unknown"

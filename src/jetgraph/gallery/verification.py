@@ -31,9 +31,12 @@ class _Trial(NamedTuple):
     pattern: Pattern
     fit: Fit
     votes: float
+    room: float
+    """The picture's size. An object gains nothing by being larger."""
 
     def merit(self, gain: float = VOTE_GAIN) -> float:
-        return self.fit.score + gain * math.log1p(self.votes) + SIZE_GAIN * math.log1p(self.fit.deformation.size)
+        size = min(self.fit.deformation.size, self.room)
+        return self.fit.score + gain * math.log1p(self.votes) + SIZE_GAIN * math.log1p(size)
 
     def distance(self, other: "_Trial") -> float:
         """Between their nodes, on average and in the object's sizes."""
@@ -78,7 +81,7 @@ class Verifier:
 
         def started(start: tuple[int, Pattern, np.ndarray, float]) -> _Trial:
             entry, pattern, pose, votes = start
-            return _Trial(entry, pattern, pattern.start(scene, pose), votes)
+            return _Trial(entry, pattern, pattern.start(scene, pose), votes, candidates.probe.size)
 
         trials = parallel_map(started, list(self._starts(candidates)))
         for count, lag, gain, apart in ROUNDS:
