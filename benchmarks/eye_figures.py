@@ -41,7 +41,7 @@ def draw_histogram(costs, solutions, path):
 
 def _panel(picture, labels, area, tinted):
     points = np.argwhere(area)
-    crop = tuple(map(slice, np.maximum(points.min(axis=0) - MARGIN, 0), points.max(axis=0) + MARGIN))
+    crop = tuple(map(slice, np.maximum(points.min(axis=0) - MARGIN, 0), points.max(axis=0) + MARGIN, strict=True))
     panel, labels = (values[crop].repeat(ZOOM, 0).repeat(ZOOM, 1) for values in (load_colour(picture), labels))
     for part in range(1, labels.max() + 1) if tinted else ():
         panel[labels == part] = 0.7 * panel[labels == part] + 0.3 * np.array(part_colour(part, {})) / 255

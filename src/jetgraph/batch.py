@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from .pictures.planes import in_chosen_plane
 from .runtime.parallel import imap, parallel_map
 from .runtime.processes import spread
 
-Value = TypeVar("Value")
-
 # About 3 GB. Without a bound, a folder of scans would fill the memory of a machine with many cores.
 PIXELS_AT_ONCE = 200_000_000
 
@@ -29,7 +27,7 @@ _in_work: dict[int, int] = {}  # pixels, by thread
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Value]):
+class Outcome[Value]:
     """What became of one picture: a value, or else a message."""
 
     picture: Path
@@ -49,7 +47,7 @@ class Output:
     """The match, answer or labelling, for drawing. It stays on the worker."""
 
 
-def map_pictures(
+def map_pictures[Value](
     function: Callable[[Path], Value], paths: PathLike | Iterable[PathLike], client: Any = None
 ) -> Iterator[Outcome[Value]]:
     """Call a function on pictures and folders of them, on all cores. One bad file does not stop the rest.
@@ -71,7 +69,7 @@ def map_pictures(
     return outcomes(function, find_pictures(paths), client, is_portable=False)
 
 
-def attempt(function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
+def attempt[Value](function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
     """`function(picture)`, with any failure turned into a message that names the picture."""
     try:
         return Outcome(picture, function(picture))
@@ -84,7 +82,7 @@ def attempt(function: Callable[[Path], Value], picture: Path) -> Outcome[Value]:
     return Outcome(picture, error=message if message.startswith(str(picture)) else f"{picture}: {message}")
 
 
-def outcomes(
+def outcomes[Value](
     function: Callable[[Path], Value], pictures: Sequence[Path], client: Any, is_portable: bool = True
 ) -> Iterator[Outcome[Value]]:
     """`attempt` on each picture, in order. A portable function is one that another process can be given."""
@@ -106,7 +104,7 @@ def _crashed(picture: Path) -> Outcome[Any]:
     )
 
 
-def _when_there_is_room(function: Callable[[Path], Value], picture: Path) -> Value:
+def _when_there_is_room[Value](function: Callable[[Path], Value], picture: Path) -> Value:
     thread = threading.get_ident()
     if thread in _in_work:  # a map within a map would wait for itself
         return function(picture)

@@ -266,7 +266,7 @@ def check_point_count(count: int, name: str) -> None:
 def _numbers(values: ArrayLike) -> np.ndarray:
     try:
         return np.array(values, np.float64, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return np.empty(0)
 
 

@@ -222,7 +222,7 @@ def folded(name: str) -> str:
 def _identity(path: PathLike) -> tuple[int, int] | None:
     try:
         status = Path(path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_dev, status.st_ino
 

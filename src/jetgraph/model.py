@@ -59,8 +59,8 @@ class Model:
         self,
         examples: Example | Picture | Iterable[Example | Picture],
         method: str = "elastic",
-        settings: "DiffusionSettings | None" = None,
-        reuse: "Model | None" = None,
+        settings: DiffusionSettings | None = None,
+        reuse: Model | None = None,
         features: str = "jets",
     ) -> None:
         if method not in METHODS:
@@ -97,8 +97,8 @@ class Model:
         scale: Range | None = None,
         angle: Range | None = None,
         mirror: bool = False,
-        progress: "Progress | None" = None,
-    ) -> "Model":
+        progress: Progress | None = None,
+    ) -> Model:
         """A new model that has also learnt from unmarked pictures: how its kind varies, and which poses are usual.
 
         Results still refer to the examples. What is learnt serves the question `alike`, and replaces what this model
@@ -241,7 +241,7 @@ class Model:
         return parts_model.label(pixels, match, method, solver, rough=rough, unlabelled_cost=unlabelled_cost, rng=rng)
 
     def track(
-        self, frames: "Frames", method: str = "elastic", parts: bool | str = False, both_ways: bool | None = None
+        self, frames: Frames, method: str = "elastic", parts: bool | str = False, both_ways: bool | None = None
     ) -> Iterator[Match]:
         """Follow the object through a video. An example whose picture is one of the frames marks it there.
 
@@ -268,7 +268,7 @@ class Model:
         self._graph(None, "tracker")
         return track(self, frames, method, parts, both_ways)
 
-    def track_all(self, frames: "Frames", both_ways: bool | None = None) -> Iterator[list[Match]]:
+    def track_all(self, frames: Frames, both_ways: bool | None = None) -> Iterator[list[Match]]:
         """Follow every object of the example's kind through a video, in one pass.
 
         Parameters
@@ -297,7 +297,7 @@ class Model:
         return not self._diffusion and self._graph(None, "match").both_hands
 
     @cached_property
-    def parts_model(self) -> "PartsModel":
+    def parts_model(self) -> PartsModel:
         """What labels a picture, given a match. It is prepared when first needed."""
         from .parts import PartsModel
 

@@ -63,11 +63,11 @@ class PartsModel:
             raise InputError(f"{describe(examples[0].picture)}: the example has no parts; give it a mask as parts=.")
         labelled = [examples[index] for index in self._indices]
         self.numbering = shared_numbering(labelled)
-        self._atlases = list(map(Atlas, labelled, self.numbering.renumberings))
+        self._atlases = list(map(Atlas, labelled, self.numbering.renumberings, strict=True))
         self._classifier = PatchClassifier(network, self._atlases, self.numbering.parts) if network else None
         self._local_fits = list(map(LocalFit, self._atlases))
 
-    def adapted(self, sample: Sequence[Picture], match: Callable[[np.ndarray], Match]) -> "PartsModel":
+    def adapted(self, sample: Sequence[Picture], match: Callable[[np.ndarray], Match]) -> PartsModel:
         """A copy that has learnt the parts' colours from its own labels of unmarked pictures, given their matches."""
 
         def placed(picture: Picture) -> tuple[Picture, Warps] | None:

@@ -33,7 +33,7 @@ class Provenance:
     manual_curves: bool = False
 
     @classmethod
-    def by_hand(cls, landmarks: np.ndarray) -> "Provenance":
+    def by_hand(cls, landmarks: np.ndarray) -> Provenance:
         """For marks that a person set.
 
         Parameters
@@ -54,7 +54,7 @@ class Provenance:
         is_settled = self.accepted or (len(self.manual) > 0 and self.manual.all())
         return not is_settled and self.reliability is not None and self.reliability < RELIABLE
 
-    def reordered(self, order: list[int]) -> "Provenance":
+    def reordered(self, order: list[int]) -> Provenance:
         """For the same landmarks in another order.
 
         Parameters

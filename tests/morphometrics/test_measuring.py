@@ -24,7 +24,7 @@ def school(count=30, seed=0):
     rng = np.random.default_rng(seed)
     shapes = [FISH * (1, rng.normal(1, 0.1)) + rng.normal(0, 0.3, FISH.shape) for _ in range(count)]
     poses = [similarity_matrix(np.zeros(2), rng.uniform(55, 65, 2), *rng.uniform((0.6, -180), 1.2)) for _ in shapes]
-    return np.array(list(map(transform_points, poses, shapes)))
+    return np.array(list(map(transform_points, poses, shapes, strict=True)))
 
 
 def specimens(shapes, **fields):

@@ -75,7 +75,7 @@ class FolderRun:
     stems: dict[Path, str] = field(default_factory=dict)
     """Each picture, with the unique name of its outputs."""
     failures: int = 0
-    journal: "Journal" = field(init=False)
+    journal: Journal = field(init=False)
     _earlier: dict[str, list[Path]] = field(default_factory=dict)
     _held: ExitStack = field(default_factory=ExitStack)
 
@@ -126,7 +126,7 @@ class FolderRun:
         ours = set(filter(is_our_output, self.journal.writers))
         check_outputs([file for file in files if file.absolute() not in ours], (), self.force)
 
-    def adapted(self, model: "Model", search: dict[str, Any]) -> "Model":
+    def adapted(self, model: Model, search: dict[str, Any]) -> Model:
         """After `prepare`: the model that has learnt from the run's pictures."""
         from ..adaptation import sample_of
 
@@ -136,11 +136,11 @@ class FolderRun:
 
     def records(
         self,
-        job: "Callable[[np.ndarray], Output]",
+        job: Callable[[np.ndarray], Output],
         columns: Sequence[Column],
-        shown: "Callable[[Record], Record]" = lambda record: {},
-        amend: "Callable[[list[Record]], list[Record]]" = lambda records: records,
-    ) -> "Iterator[Record]":
+        shown: Callable[[Record], Record] = lambda record: {},
+        amend: Callable[[list[Record]], list[Record]] = lambda records: records,
+    ) -> Iterator[Record]:
         """Run `job`, which must be picklable, on each picture's pixels; print its records and yield them.
 
         `shown` gives values for the table alone. `amend` rewrites a picture's records, which name their `image`.
@@ -174,7 +174,7 @@ class FolderRun:
         self.failures += 1
         complain(message)
 
-    def _page(self) -> "AbstractContextManager[Page | None]":
+    def _page(self) -> AbstractContextManager[Page | None]:
         if not self.report:
             return nullcontext()
         from ..report.page import Page
@@ -237,7 +237,7 @@ def finish(pictures: int, failures: int) -> None:
         raise typer.Exit(SOME_FAILED)
 
 
-def _with_overlay(job: "Callable[[np.ndarray], Output]", folder: Path, pixels: "np.ndarray") -> "Output":
+def _with_overlay(job: Callable[[np.ndarray], Output], folder: Path, pixels: np.ndarray) -> Output:
     from ..pictures import encode_picture
     from ..report import show
 
@@ -246,7 +246,7 @@ def _with_overlay(job: "Callable[[np.ndarray], Output]", folder: Path, pixels: "
     return replace(output, files={**output.files, (folder, OVERLAY_SUFFIX): drawn})
 
 
-def _with_drawing(job: "Callable[[np.ndarray], Output]", pixels: "np.ndarray") -> "Output":
+def _with_drawing(job: Callable[[np.ndarray], Output], pixels: np.ndarray) -> Output:
     """The report's drawing travels in the first record, and so comes back from workers and from the journal."""
     from ..report.page import draw
 

@@ -14,7 +14,7 @@ COLUMNS = [Column("found"), Column("reliability", 2), Column("pixels", 2), Colum
 SHRUNKEN = 0.9
 
 
-def print_check(examples: "list[Example]", settings: dict[str, Any], as_json: bool) -> None:
+def print_check(examples: list[Example], settings: dict[str, Any], as_json: bool) -> None:
     """A record for each example as the others place it, and then one for all, whose `image` is null."""
     import numpy as np
 
@@ -54,7 +54,7 @@ def print_check(examples: "list[Example]", settings: dict[str, Any], as_json: bo
         print("", *map(printable, _sentences(plain(summary))), "", sep="\n", flush=True)
 
 
-def _sentences(summary: "Record") -> list[str]:
+def _sentences(summary: Record) -> list[str]:
     if summary["error"] is None:
         return ["No landmark is marked in two examples, so there is no error to measure."]
     share, ratio = summary["relative_error"], summary["variance_ratio"]

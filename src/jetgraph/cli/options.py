@@ -75,7 +75,7 @@ def parse_numbers(text: str, option: str, form: str) -> list[float]:
     return values
 
 
-def parse_box(text: str | None, option: str = "--box") -> "Box | None":
+def parse_box(text: str | None, option: str = "--box") -> Box | None:
     if text is None:
         return None
     x, y, width, height = parse_numbers(text, option, "X,Y,W,H")
@@ -110,11 +110,11 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def example_files(examples: "list[Example]") -> list[Path]:
+def example_files(examples: list[Example]) -> list[Path]:
     return [Path(example.picture) for example in examples if isinstance(example.picture, str | Path)]
 
 
-def examples_by_file(examples: "list[Example]") -> "dict[Path, list[Example]]":
+def examples_by_file(examples: list[Example]) -> dict[Path, list[Example]]:
     """The examples in each picture file, under its resolved path."""
     marked = defaultdict(list)
     for example in examples:
@@ -123,7 +123,7 @@ def examples_by_file(examples: "list[Example]") -> "dict[Path, list[Example]]":
     return marked
 
 
-def match_record(match: "Match") -> dict[str, Any]:
+def match_record(match: Match) -> dict[str, Any]:
     """The attributes of a match that every command prints."""
     keys = ("found", "score", "reliability", "box", "scale", "angle", "mirrored", "corners")
     return {key: getattr(match, key) for key in keys}

@@ -5,11 +5,9 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.cells import cell_len, set_cell_size
-
-Item = TypeVar("Item")
 
 # In a name, these could start a new line or command the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -34,7 +32,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def progress(items: Iterable[Item], total: int | None, label: str) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], total: int | None, label: str) -> Iterator[Item]:
     """Pass the items through, with a bar if standard error is a terminal."""
     if not sys.stderr.isatty():
         yield from items
@@ -106,4 +104,4 @@ class Printer:
         self._print_row(column.text(values.get(column.key)) for column in self._columns)
 
     def _print_row(self, texts: Iterable[str]) -> None:
-        print("  ".join(map(Column.cell, self._columns, texts)).rstrip(), flush=True)
+        print("  ".join(map(Column.cell, self._columns, texts, strict=True)).rstrip(), flush=True)

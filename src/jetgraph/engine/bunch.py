@@ -29,7 +29,7 @@ class Member:
 
     crop: Crop
     deformation: Deformation
-    guide: "Member | None" = None
+    guide: Member | None = None
     """For a *teacher*, which is an unmarked picture that was matched: the example whose mask it goes by."""
 
     @property
@@ -70,7 +70,7 @@ class Bunch:
     """N×2: the landmarks in the frame; NaN for one that no example has."""
 
     @classmethod
-    def of(cls, crops: Sequence[Crop]) -> "Bunch":
+    def of(cls, crops: Sequence[Crop]) -> Bunch:
         """From one example, or several whose landmarks are `comparable` with the first's."""
         first = crops[0]
         pose = first.to_example @ first.view.pose
@@ -86,7 +86,7 @@ class Bunch:
         marks, prior = transform_points(np.linalg.inv(whole.pose), mean), Prior(whole.extent)
         return cls(whole.extent, tuple(_on_marks(prior, marks, crop) for crop in crops), marks)
 
-    def with_teachers(self, teachers: Sequence[Member]) -> "Bunch":
+    def with_teachers(self, teachers: Sequence[Member]) -> Bunch:
         """In a new frame, which has the mean shape of all. The teachers come last."""
         prior, points, members = Prior(self.extent), self.anchors, [*self.members, *teachers]
         shapes, known = [self.places(member.deformation) for member in members], ~np.isnan(self.marks[:, 0])

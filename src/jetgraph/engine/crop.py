@@ -43,7 +43,7 @@ class Crop:
     """What each pixel counts for in finding others of its kind, if the example has marks."""
 
     @classmethod
-    def of(cls, example: Example) -> "Crop":
+    def of(cls, example: Example) -> Crop:
         pixels = load_pixels(example.picture)
         box, mask = example.locate(pixels)
         check_not_flat(pixels, box, describe(example.picture), mask is not None)
@@ -52,7 +52,7 @@ class Crop:
         return replace(crop, points=points, curves=example.curves)
 
     @classmethod
-    def around(cls, pixels: np.ndarray, box: Box, mask: np.ndarray | None = None) -> "Crop":
+    def around(cls, pixels: np.ndarray, box: Box, mask: np.ndarray | None = None) -> Crop:
         """Of an object that has no marks."""
         size = math.sqrt(box[2] * box[3])
         level = max(0, math.floor(math.log2(size / KEPT_SIZE)))
@@ -70,7 +70,7 @@ class Crop:
         """The square root of the example picture's area."""
         return math.sqrt(math.prod(self.picture_shape))
 
-    def focused(self, marked: np.ndarray) -> "Crop":
+    def focused(self, marked: np.ndarray) -> Crop:
         """With its `focus` on those of the example's N×2 points that are not missing, if there are any."""
         view, marked = self.view, marked[~np.isnan(marked[:, 0])]
         if not len(marked):
@@ -78,12 +78,12 @@ class Crop:
         focus = _focus(view, transform_points(np.linalg.inv(self.to_example @ view.pose), marked))
         return replace(self, focus=Pyramid(focus if view.mask is None else focus * view.mask.level(0)))
 
-    def without(self, indices: np.ndarray) -> "Crop":
+    def without(self, indices: np.ndarray) -> Crop:
         """As if those landmarks had not been marked."""
         points = np.where(np.isin(np.arange(len(self.points)), indices)[:, None], np.nan, self.points)
         return replace(self, points=points).focused(np.vstack([points, *self.curves]))
 
-    def of_kind(self) -> "Crop":
+    def of_kind(self) -> Crop:
         """Its kind shares what is marked. Without marks it may share little but the outline, which gets a margin."""
         view = self.view
         if self.focus:

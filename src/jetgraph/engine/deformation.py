@@ -29,7 +29,7 @@ class Deformation:
     """The field in the terms of the prior that is fitting it."""
 
     @classmethod
-    def rigid(cls, pose: np.ndarray) -> "Deformation":
+    def rigid(cls, pose: np.ndarray) -> Deformation:
         return cls(pose, np.zeros_like(IDENTITY))
 
     @cached_property

@@ -61,14 +61,14 @@ class Stack:
         return Stack, self.descriptors
 
     @cached_property
-    def _shorter(self) -> "Stack":
+    def _shorter(self) -> Stack:
         return Stack(*self.descriptors[:-1])
 
     @cached_property
-    def singly(self) -> list["Stack"]:
+    def singly(self) -> list[Stack]:
         return [Stack(one) for one in self.descriptors]
 
-    def on(self, *scenes: Scene) -> "Stack":
+    def on(self, *scenes: Scene) -> Stack:
         """Without those that do not apply to all of these scenes. The other channels keep their numbers."""
         return self if all(map(self.descriptors[-1].applies_to, scenes)) else self._shorter.on(*scenes)
 

@@ -136,7 +136,7 @@ class Fitter:
                 one * on_picture(level.grid.places(deformation), scene.shape)
                 for one, level in zip(sums, levels, strict=True)
             ]
-        likenesses = tuple(map(Level.likeness, levels, sums))
+        likenesses = tuple(map(Level.likeness, levels, sums, strict=True))
         fit = self.graph.fit(deformation, sum(likenesses) / len(levels), likenesses=likenesses, sums=tuple(sums))
         energies = sums[0][1].sum(axis=0).ravel()
         fit.measurements.update(

@@ -52,7 +52,7 @@ class BunchGraph:
         self._usual: PosePrior | None = None
         self.both_hands = any(np.linalg.det(one.deformation.pose) < 0 for one in self.examples)  # left and right wings
 
-    def adapted(self, teachers: Sequence[Member], usual: PosePrior | None, both_hands: bool = False) -> "BunchGraph":
+    def adapted(self, teachers: Sequence[Member], usual: PosePrior | None, both_hands: bool = False) -> BunchGraph:
         """With a prior on poses. Any teachers, which lie in this graph's frame, replace those that it has."""
         graph = copy.copy(self)
         vars(graph).pop("_handed", None)
@@ -62,7 +62,7 @@ class BunchGraph:
         return graph
 
     @cached_property
-    def _handed(self) -> "BunchGraph":
+    def _handed(self) -> BunchGraph:
         """Without twins. They fit a mirror image as well as the examples do, which would leave its side to chance."""
         graph, marked = copy.copy(self), len(self.bunch.marked)
         if marked > len(self.examples):

@@ -44,7 +44,7 @@ TURNED_SHARE = 0.15
 def checked_range(name: str, given: Range, above: float = -math.inf) -> Range:
     try:
         low, high = (float(value) for value in given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         low = high = math.nan
     if not above < low <= high < math.inf:
         limit = "" if above == -math.inf else f", both above {above:g}"
@@ -151,7 +151,7 @@ class Plan:
         flat: bool = False,
         usual: PosePrior | None = None,
         turned: float = 0.0,
-    ) -> "Plan":
+    ) -> Plan:
         """From each example's (size, share of its frame), and the user's ranges, which are never widened.
 
         `turned` is the share of the objects seen so far that lie outside the default angles.

@@ -27,17 +27,17 @@ class Scene(Pyramid):
         return {**super().__getstate__(), "chroma": self.chroma}
 
     @classmethod
-    def of(cls, picture: Picture) -> "Scene":
+    def of(cls, picture: Picture) -> Scene:
         pixels = tame(load_pixels(picture))
         return cls(load_grey(pixels), chroma_of(pixels))
 
-    def reduced(self, level: int) -> "Scene":
+    def reduced(self, level: int) -> Scene:
         """A copy that is halved so many times."""
         return Scene(
             self.level(level).copy(), self.chroma and Pyramid(self.chroma.level(max(level, 1)), int(not level))
         )
 
-    def resampled(self, places: np.ndarray, step: float) -> "Scene":
+    def resampled(self, places: np.ndarray, step: float) -> Scene:
         """See `sample_at`."""
         return Scene(self.sample_at(places, step), self.chroma and Pyramid(self.chroma.sample_at(places, step)))
 
@@ -73,7 +73,7 @@ class Patch:
     @classmethod
     def at(
         cls, scene: Scene, pose: np.ndarray, shape: tuple[int, int], spacing: float, stride: int, margin: int
-    ) -> "Patch":
+    ) -> Patch:
         """For `lattice_points(*shape, spacing)`, which `pose` maps to the scene."""
         (height, width), pixel = (patch_side(side, stride, margin) for side in shape), spacing / stride
         matrix = pose @ [[pixel, 0, -pixel * (width - 1) / 2], [0, pixel, -pixel * (height - 1) / 2], [0, 0, 1]]
@@ -105,14 +105,14 @@ class View:
     """1 on the object, in the scene's pixels."""
 
     @classmethod
-    def of_box(cls, scene: Scene, box: Box, mask: np.ndarray | None = None) -> "View":
+    def of_box(cls, scene: Scene, box: Box, mask: np.ndarray | None = None) -> View:
         x, y, width, height = box
         size = math.sqrt(width * height)
         pose = similarity_matrix(np.zeros(2), np.array([x + (width - 1) / 2, y + (height - 1) / 2]), size)
         return cls(scene, pose, (width / size, height / size), None if mask is None else Pyramid(mask))
 
     @classmethod
-    def whole(cls, scene: Scene) -> "View":
+    def whole(cls, scene: Scene) -> View:
         return cls.of_box(scene, (0, 0, *scene.shape[::-1]))
 
     @property

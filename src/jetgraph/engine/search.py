@@ -171,7 +171,7 @@ def find_peaks(
     poses = np.column_stack(entries).reshape(-1, 3, 3)  # as `similarity_matrix`, for thousands at once
     if foreshortenings is not None:
         poses = poses @ foreshortenings[index]
-    return list(map(Peak, scores.tolist(), poses, index.tolist()))
+    return list(map(Peak, scores.tolist(), poses, index.tolist(), strict=True))
 
 
 def _tiles(shape: tuple[int, int], size: float, members: np.ndarray | None, reach: int, steps: int) -> Iterator[_Tile]:

@@ -40,13 +40,13 @@ class Annotation:
     """Its number in its picture, from 1. By default they count in the order of the file."""
 
     @classmethod
-    def of(cls, specimen: "Match | Example | Annotation", keep_guess: bool = False) -> "Annotation":
+    def of(cls, specimen: Match | Example | Annotation, keep_guess: bool = False) -> Annotation:
         if isinstance(specimen, Match):
             return cls.from_match(specimen, keep_guess=keep_guess)
         return cls.from_example(specimen) if isinstance(specimen, Example) else specimen
 
     @classmethod
-    def from_match(cls, match: Match, picture: Picture | None = None, keep_guess: bool = False) -> "Annotation":
+    def from_match(cls, match: Match, picture: Picture | None = None, keep_guess: bool = False) -> Annotation:
         """A match's points. Where the object was not found they are missing, or kept with a reliability of 0."""
         picture = match.picture if picture is None else picture
         if picture is None:
@@ -63,12 +63,12 @@ class Annotation:
         )
 
     @classmethod
-    def from_example(cls, example: Example) -> "Annotation":
+    def from_example(cls, example: Example) -> Annotation:
         landmarks = np.empty((0, 2)) if example.landmarks is None else example.landmarks
         names, curves = example.landmark_names, example.curves
         return cls(example.picture, landmarks, names, curves, example.box, example.units_per_pixel, example.provenance)
 
-    def reordered(self, names: Sequence[str]) -> "Annotation":
+    def reordered(self, names: Sequence[str]) -> Annotation:
         """With these landmarks in this order. Those that it lacks are missing."""
         order = _places(self.names, names)
         return replace(
@@ -78,7 +78,7 @@ class Annotation:
             provenance=self.provenance and self.provenance.reordered(order),
         )
 
-    def under(self, earlier: "Annotation") -> "Annotation":
+    def under(self, earlier: Annotation) -> Annotation:
         """These placed points, with those on top that a person set or accepted in an earlier annotation."""
         guessed, set_before = self.origin, earlier.origin
         kept = set_before.manual | set_before.accepted

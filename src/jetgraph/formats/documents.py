@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from ..errors import InputError
 from ..files import read_bytes
 from ..pictures.pages import check_pixel_count
 from .numbers import LARGEST
-
-Kind = TypeVar("Kind")
 
 KIND_NAMES: dict[type, str] = {list: "a list", dict: "an object", str: "text"}
 
@@ -32,7 +30,7 @@ def json_text(document: object) -> str:
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
 
-def member(parent: Any, key: str, kind: type[Kind], where: str, required: bool = False) -> Kind:
+def member[Kind](parent: Any, key: str, kind: type[Kind], where: str, required: bool = False) -> Kind:
     """`parent[key]`, which is of this kind. An absent or null one is empty, unless it is required."""
     if not isinstance(parent, dict):
         raise InputError(f"{where}: an object with {key!r} was expected; correct the file or export it again.")
@@ -57,7 +55,7 @@ def numbers(values: Any, width: int, key: str, where: str) -> np.ndarray:
         array = np.array(values, float)
         if array.ndim and not (np.abs(array) > LARGEST).any() and (array.ndim == 1 or array.shape[1:] == (width,)):
             return array.reshape(-1, width)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f"{where}: {key!r} must hold numbers in groups of {width}; correct the file or export it again.")
 

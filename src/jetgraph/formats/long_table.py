@@ -5,7 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from .annotation import Annotation, arranged, check_total, distinct, merged_orde
 from .locating import Locator, reference
 from .numbers import optional
 from .tables import PICTURE_KEYS, Table, table_text
-
-Key = TypeVar("Key")
 
 NAME_KEYS = ("landmark", "landmarkname", "point", "keypoint", "bodypart", "lm")
 
@@ -74,7 +72,7 @@ def read(table: Table, locator: Locator) -> list[Annotation]:
     return annotations
 
 
-def _grouped(keys: Iterable[Key]) -> dict[Key, Sequence[int]]:
+def _grouped[Key](keys: Iterable[Key]) -> dict[Key, Sequence[int]]:
     """The indices at which each key occurs."""
     groups: dict[Key, array] = defaultdict(lambda: array("i"))
     for index, key in enumerate(keys):

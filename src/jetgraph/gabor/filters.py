@@ -23,7 +23,7 @@ class BandFilter:
     """Each orientation's response to a constant, as a share of the envelope's."""
 
     @classmethod
-    def design(cls, wave_number: float, sigma: float, reach: float, orientations: int) -> "BandFilter":
+    def design(cls, wave_number: float, sigma: float, reach: float, orientations: int) -> BandFilter:
         """Cut the envelope at `reach` standard deviations."""
         width = sigma / wave_number
         steps, angles = np.arange(np.ceil(reach * width) + 1), np.arange(orientations)[:, None] * np.pi / orientations

@@ -158,7 +158,7 @@ class Candidates:
         if abs(np.linalg.solve(fit.deformation.pose, fit.affine) - np.eye(3)).max() > SETTLED:
             self._adjust(finalists, [leader])
         frame = self._frames[self._best_frame[leader]]
-        frame = frame._replace(lattices=list(map(mirrored, frame.lattices, IDENTIFYING.descriptors)))
+        frame = frame._replace(lattices=list(map(mirrored, frame.lattices, IDENTIFYING.descriptors, strict=False)))
         distances = self._matcher.distances(self.catalogue, finalists, frame.lattices) + self._costs(finalists, frame)
         self._mirrored[finalists] = np.minimum(self._mirrored[finalists], distances)
 

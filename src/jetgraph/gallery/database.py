@@ -37,7 +37,7 @@ def format_2(sql: sqlite3.Connection) -> None:
             if pixels is None:
                 continue
             row = json.dumps(facts), encode(pixels), None if mask is None else encode(mask > 0), key
-        except (ValueError, TypeError, KeyError, AttributeError, zlib.error):
+        except ValueError, TypeError, KeyError, AttributeError, zlib.error:
             continue  # a damaged row stays as it is, and gets its message when it is read; it can still be removed
         sql.execute("UPDATE pictures SET facts = ?, pixels = ?, mask = ? WHERE id = ?", row)
     for table in "cards", "signatures":

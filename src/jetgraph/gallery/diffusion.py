@@ -21,7 +21,7 @@ class DiffusionIdentifier:
         self._store, self._settings = store, settings
         self._graphs: dict[int, tuple[Entry, ObjectGraph]] = {}
 
-    def __reduce__(self) -> tuple[type["DiffusionIdentifier"], tuple[Store, DiffusionSettings]]:
+    def __reduce__(self) -> tuple[type[DiffusionIdentifier], tuple[Store, DiffusionSettings]]:
         return DiffusionIdentifier, (self._store, self._settings)
 
     def answer(self, scene: Scene, catalogue: Catalogue) -> Answer:

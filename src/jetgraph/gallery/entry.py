@@ -46,7 +46,7 @@ class Entry:
     landmark_names: tuple[str, ...]
 
     @classmethod
-    def of(cls, example: Example, size: int = STORED_SIZE) -> "Entry":
+    def of(cls, example: Example, size: int = STORED_SIZE) -> Entry:
         pixels = load_pixels(example.picture)
         (x, y, width, height), mask = box, _ = example.locate(pixels)
         check_not_flat(pixels, box, describe(example.picture), mask is not None)
@@ -76,7 +76,7 @@ class Entry:
         return json.dumps(facts), self.picture, self.mask
 
     @classmethod
-    def decoded(cls, text: str, picture: bytes, mask: bytes | None) -> "Entry":
+    def decoded(cls, text: str, picture: bytes, mask: bytes | None) -> Entry:
         facts = json.loads(text)
         origin, box, shape, names = (tuple(facts[key]) for key in ("origin", "box", "shape", "landmark_names"))
         if tuple(map(len, (origin, box, shape))) != (2, 4, 2) or not np.isfinite(origin + box + shape).all():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -28,8 +28,6 @@ from .embeddings import Embeddings
 from .entry import Entry
 from .identification import Identifier
 from .store import Removed, Store
-
-Result = TypeVar("Result")
 
 MAX_NAME = 1000
 # Entries in one transaction of `enroll_many`.
@@ -241,14 +239,14 @@ class Gallery:
         else:
             self._identifier = Identifier(self._store, self._device == "cuda")
 
-    def _on_current(self, work: Callable[[Catalogue], Result]) -> Result:
+    def _on_current[Result](self, work: Callable[[Catalogue], Result]) -> Result:
         while True:
             try:
                 return work(self._store.current()[0])
             except Removed:
                 continue
 
-    def _add(self, batch: "list[_Prepared]") -> None:
+    def _add(self, batch: list[_Prepared]) -> None:
         twins = self._store.add([addition for _, addition in batch]) if batch else []
         if self._embeddings and batch:
             self._on_current(self._embeddings.of_entries)

@@ -55,7 +55,7 @@ class Ranking:
         unit = decision.COEFFICIENTS[self.question]["score"] / decision.COEFFICIENTS["identity"]["score"]
         return -np.inf if self._is_within(TIE) else unit * decision.margin(self.question, self.measurements, SURE)
 
-    def lead_over(self, other: "Ranking") -> float:
+    def lead_over(self, other: Ranking) -> float:
         """Of this ranking's first name over the other's first, in this one's scores."""
         return self.ranking[0][1] - dict(self.ranking).get(other.ranking[0][0], -np.inf)
 

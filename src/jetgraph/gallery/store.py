@@ -42,7 +42,7 @@ class Store:
         self._settings: dict[str, Any] = {}
         self._forget()
 
-    def __reduce__(self) -> tuple[type["Store"], tuple[Database]]:
+    def __reduce__(self) -> tuple[type[Store], tuple[Database]]:
         return Store, (self.database,)
 
     def add(self, additions: Sequence[tuple[str, Entry, dict[str, bytes]]]) -> list[list[str]]:

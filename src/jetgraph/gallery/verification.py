@@ -38,7 +38,7 @@ class _Trial(NamedTuple):
         size = min(self.fit.deformation.size, self.room)
         return self.fit.score + gain * math.log1p(self.votes) + SIZE_GAIN * math.log1p(size)
 
-    def distance(self, other: "_Trial") -> float:
+    def distance(self, other: _Trial) -> float:
         """Between their nodes, on average and in the object's sizes."""
         if self.entry != other.entry:
             return math.inf

@@ -89,7 +89,7 @@ class CurveLayout:
             return example
         pairs = zip(own, first, strict=True)
         curves = [a if len(a) == len(b) else interpolated(shares_along(b), shares_along(a), a) for a, b in pairs]
-        is_same = len(curves) == len(example.curves) and all(map(np.array_equal, curves, example.curves))
+        is_same = len(curves) == len(example.curves) and all(map(np.array_equal, curves, example.curves, strict=True))
         return example if is_same else replace(example, curves=tuple(curves))
 
 

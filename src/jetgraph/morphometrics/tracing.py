@@ -97,7 +97,7 @@ class CurveTracer:
         return replace(match, curves=tuple(curves))
 
     def _all_points(self, specimen: Annotation) -> tuple[np.ndarray, list[np.ndarray]]:
-        lines = list(map(evenly, self._layout.arranged(specimen), self._counts))
+        lines = list(map(evenly, self._layout.arranged(specimen), self._counts, strict=True))
         return np.vstack([specimen.landmarks, *lines]), lines
 
     def _signed_step(self, points: np.ndarray) -> float:

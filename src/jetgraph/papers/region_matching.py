@@ -40,7 +40,7 @@ class RegionGraph:
     """N×2 in the picture's pixels."""
 
     @classmethod
-    def of_regions(cls, regions: np.ndarray, grey: np.ndarray, window: Window) -> "RegionGraph":
+    def of_regions(cls, regions: np.ndarray, grey: np.ndarray, window: Window) -> RegionGraph:
         energy = gabor_jets(grey, 1, TEXTURE_BANK).mean(axis=(2, 3))
         energy /= energy[regions >= 0].max(initial=1e-3)  # rounding noise on a flat picture is no texture
         y, x = np.indices(grey.shape)

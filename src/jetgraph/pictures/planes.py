@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from .pages import with_alpha
 
-Value = TypeVar("Value")
 Plane = dict[str, int]
 
 # The choice holds for the whole process, so that it reaches the threads of pools and servers. A worker, which may serve
@@ -56,7 +55,7 @@ def chosen_plane() -> Plane:
     return _of_task.get(_chosen[-1])
 
 
-def in_chosen_plane(function: Callable[..., Value]) -> Callable[..., Value]:
+def in_chosen_plane[Value](function: Callable[..., Value]) -> Callable[..., Value]:
     """`function` with the present choice, in whichever process it is called later."""
     return partial(_call_in, chosen_plane(), function)
 
@@ -81,7 +80,7 @@ def chosen_colour(pixels: np.ndarray, name: str) -> np.ndarray:
     return with_alpha(grey, pixels[..., 3]) if pixels.shape[2] == 4 else grey
 
 
-def _call_in(plane: Plane, function: Callable[..., Value], *arguments: Any) -> Value:
+def _call_in[Value](plane: Plane, function: Callable[..., Value], *arguments: Any) -> Value:
     token = _of_task.set(plane)
     try:
         return function(*arguments)

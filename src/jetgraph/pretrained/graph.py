@@ -74,7 +74,7 @@ class PatchFitter(Fitter):
             lambda one: PatchMap.around(network, one.crop.view.scene, one.deformation.pose, bunch.extent), bunch.members
         )
         self.patches = Patches(maps)
-        members = tuple(map(self._with_patches, bunch.members, maps))
+        members = tuple(map(self._with_patches, bunch.members, maps, strict=True))
         super().__init__(replace(bunch, members=members), stack=Stack(self.patches, *LOCATING.descriptors))
         some = members[:: math.ceil(len(members) / MAX_VIEWS)]
         self.poses = PoseSearch([member.upright(self.prior, bunch.extent) for member in some], Stack(self.patches))

@@ -34,7 +34,7 @@ MOST_COST = 5.0
 BINS, ROUNDS, COLOUR_WEIGHT, ODD_COLOUR = 16, 2, 3.0, 0.03
 
 # A review makes a new model after each acceptance, mostly from the same examples.
-_products: "WeakKeyDictionary[Example, dict[Network, np.ndarray]]" = WeakKeyDictionary()
+_products: WeakKeyDictionary[Example, dict[Network, np.ndarray]] = WeakKeyDictionary()
 
 
 class PatchClassifier:

@@ -27,7 +27,7 @@ SIZE_STEP, ANGLE_STEP = 2 ** (1 / 4), 15
 # Channels that are kept, and what a vector counts for beside a jet. Twice the channels place points no better.
 LENGTH, WEIGHT = 48, 4.5
 
-_windows: "WeakKeyDictionary[Scene, dict[tuple, PatchMap]]" = WeakKeyDictionary()
+_windows: WeakKeyDictionary[Scene, dict[tuple, PatchMap]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,12 @@ class PatchMap:
     """From (column, row) to the scene's pixels."""
 
     @classmethod
-    def of(cls, network: Network, scene: Scene, matrix: np.ndarray, counts: np.ndarray) -> "PatchMap":
+    def of(cls, network: Network, scene: Scene, matrix: np.ndarray, counts: np.ndarray) -> PatchMap:
         """With `counts` patches along x and y."""
         return cls(network.patches(_colours(scene, matrix, (int(counts[1]), int(counts[0])))), matrix)
 
     @classmethod
-    def whole(cls, network: Network, scene: Scene) -> "PatchMap":
+    def whole(cls, network: Network, scene: Scene) -> PatchMap:
         step = max(
             math.sqrt(math.prod(scene.shape) / WHOLE_PATCHES), max(scene.shape) / WHOLE_PATCHES, PATCH / MAGNIFICATION
         )
@@ -54,7 +54,7 @@ class PatchMap:
         return cls.of(network, scene, matrix, counts)
 
     @classmethod
-    def around(cls, network: Network, scene: Scene, pose: np.ndarray, extent: tuple[float, float]) -> "PatchMap":
+    def around(cls, network: Network, scene: Scene, pose: np.ndarray, extent: tuple[float, float]) -> PatchMap:
         """Of an object at a pose, which the network sees upright."""
         sides = np.array(extent) + 2 * MARGIN
         step = math.sqrt(sides.prod() / WINDOW_PATCHES)
@@ -110,7 +110,7 @@ class PatchScene(Scene):
         at = np.stack([a * places[0] + b * places[1] + x, c * places[0] + d * places[1] + y])
         return self.vectors.sample_at(at, step * math.sqrt(abs(a * d - b * c)))
 
-    def resampled(self, places: np.ndarray, step: float) -> "PatchScene":
+    def resampled(self, places: np.ndarray, step: float) -> PatchScene:
         vectors = Pyramid(self.vectors_at(places[:, ::2, ::2], 2 * step))
         return PatchScene(super().resampled(places, step), vectors, np.diag([0.5, 0.5, 1]))
 

@@ -76,7 +76,7 @@ class AdaptiveLabeller:
         distances = np.mean([one.distances for one in cells.posteriors], axis=0)
         return cells.is_grey, part_densities(cells.seen[:3], cells.labels, distances, len(self._parts))
 
-    def taught(self, lessons: Iterable[Lesson]) -> "AdaptiveLabeller":
+    def taught(self, lessons: Iterable[Lesson]) -> AdaptiveLabeller:
         """A copy that knows the parts' colours in these pictures."""
         other, sums = copy(self), dict[bool, np.ndarray]()
         for is_grey, densities in lessons:

@@ -59,13 +59,13 @@ class Mixtures:
     covariances: np.ndarray
 
     @classmethod
-    def of_pieces(cls, values: np.ndarray, pieces: np.ndarray) -> "Mixtures":
+    def of_pieces(cls, values: np.ndarray, pieces: np.ndarray) -> Mixtures:
         """From an example's (channels, cells) features and each cell's piece."""
         fits = [vars(cls._of_piece(values[:, pieces == piece])).values() for piece in range(pieces.max() + 1)]
         return cls(*map(np.concatenate, zip(*fits, strict=True)))
 
     @classmethod
-    def _of_piece(cls, values: np.ndarray) -> "Mixtures":
+    def _of_piece(cls, values: np.ndarray) -> Mixtures:
         values = np.tile(values[:, :: 1 + values.shape[1] // FITTED_CELLS].astype(np.float64), SHADES)
         along = np.linalg.eigh(np.cov(values))[1][:, -1] @ values
         shares = np.eye(SHADES)[:, along.argsort().argsort() * SHADES // len(along)]
@@ -101,7 +101,7 @@ class Mixtures:
 
     def adapted(
         self, values: np.ndarray, expected: np.ndarray, prior_costs: np.ndarray, inside: np.ndarray
-    ) -> "Mixtures":
+    ) -> Mixtures:
         """The appearance in another picture, from its (channels, cells) features and the example's at the same places.
 
         Light and stain change all shades alike, by a gain and an offset for each channel. Each shade then goes part of
@@ -130,7 +130,7 @@ class Mixtures:
             )
         return current
 
-    def _scaled(self, gain: np.ndarray, before: np.ndarray, after: np.ndarray) -> "Mixtures":
+    def _scaled(self, gain: np.ndarray, before: np.ndarray, after: np.ndarray) -> Mixtures:
         return Mixtures(self.weights, (self.means - before) * gain + after, self.covariances * np.outer(gain, gain))
 
     def _log_densities(self, terms: np.ndarray) -> np.ndarray:

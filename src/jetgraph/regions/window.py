@@ -30,7 +30,7 @@ class Window:
     shape: tuple[int, int]
 
     @classmethod
-    def around(cls, points: np.ndarray, step: float, picture_shape: tuple[int, ...]) -> "Window":
+    def around(cls, points: np.ndarray, step: float, picture_shape: tuple[int, ...]) -> Window:
         """What the picture has of the N×2 points' extent, in cells of about `step` pixels. Never empty."""
         size = np.array(picture_shape[1::-1])
         low = np.clip(np.floor(points.min(axis=0)), 0, size - 1).astype(int)

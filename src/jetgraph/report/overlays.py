@@ -33,7 +33,7 @@ CLOSEST_LINES = 14
 
 
 def show(
-    result: "Match | Sequence[Match] | Answer | Labeling | Example | Solution",
+    result: Match | Sequence[Match] | Answer | Labeling | Example | Solution,
     picture: Picture | None = None,
     size: int | None = None,
 ) -> Image.Image:

@@ -48,7 +48,7 @@ class ExampleSet:
         search: Mapping[str, Any],
         sample: Sequence[Path] = (),
         features: str = "jets",
-    ) -> "ExampleSet":
+    ) -> ExampleSet:
         """It depends on the accepted marks alone, not on the order in which they came.
 
         Past the limit, a most complete picture stays, and those with the most points set by hand.

@@ -39,7 +39,7 @@ class Edit:
     parts: Runs
 
     @classmethod
-    def from_json(cls, value: Any) -> "Edit":
+    def from_json(cls, value: Any) -> Edit:
         try:
             names, manual = tuple(map(str.strip, value["names"])), np.array(value["manual"], bool)
             edit = cls(

@@ -26,7 +26,7 @@ class RulerMarks:
     """Around the ruler, if it is to be read in the other pictures."""
 
     @classmethod
-    def from_json(cls, value: Any) -> "RulerMarks | None":
+    def from_json(cls, value: Any) -> RulerMarks | None:
         if value is None:
             return None
         ticks, length, box = tuple((float(x), float(y)) for x, y in value["ticks"]), float(value["length"]), None
@@ -98,7 +98,7 @@ class SavedMarks:
         """How many points are on the picture."""
         return int(np.count_nonzero(~np.isnan(self.points[:, 0]) & ~lie_outside(self.points, self.size)))
 
-    def reordered(self, order: list[int]) -> "SavedMarks":
+    def reordered(self, order: list[int]) -> SavedMarks:
         """With the landmarks of these indices. −1 stands for a new one."""
         return replace(self, points=pick(self.points, order), provenance=self.provenance.reordered(order))
 
@@ -117,10 +117,10 @@ class Guess:
     parts: Runs = ()
 
     @classmethod
-    def empty(cls, count: int, bunch: str = "", file: str = "") -> "Guess":
+    def empty(cls, count: int, bunch: str = "", file: str = "") -> Guess:
         return cls(np.full((count, 2), np.nan), np.full(count, np.nan), (), False, 0.0, bunch, file)
 
-    def reordered(self, order: list[int]) -> "Guess":
+    def reordered(self, order: list[int]) -> Guess:
         return replace(self, points=pick(self.points, order), confidence=pick(self.confidence, order), bunch="")
 
 

@@ -19,7 +19,7 @@ class RulerSet:
     """Stands for everything that a reading depends on, but the picture itself. Empty without members."""
 
     @classmethod
-    def of(cls, specimens: Iterable[Specimen]) -> "RulerSet":
+    def of(cls, specimens: Iterable[Specimen]) -> RulerSet:
         members = {}
         for one in specimens:
             if one.size and one.marks and (ruler := one.marks.ruler) and ruler.box:

@@ -158,7 +158,7 @@ def _study_routes(study: Study, exporting: dict[str, Any]) -> Blueprint:
             choices: dict[str, Any] = {key: bool(asked.get(key)) for key in ("accepted_only", "force")}
             choices |= {} if scale is None else {"units_per_pixel": float(scale)}
             choices |= {"semilandmarks": list(map(int, counts))} if (counts := asked.get("semilandmarks")) else {}
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             abort(400)
         writer = partial(export_parts, is_confined=True) if study.parts else partial(export, format=format)
         return _reply({"remarks": writer(study, path_in_folder(study, name, format), **exporting | choices)})

@@ -9,7 +9,7 @@ from importlib import import_module
 from numbers import Number
 from pathlib import Path
 from types import CodeType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -20,13 +20,11 @@ from numba.core.serialize import dumps
 from ..errors import InputError
 from ..files import write_bytes
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Enough freedom to vectorise sums, while inf and NaN keep their meaning.
 FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call and cache on disk. Kernels are serial and free the GIL: threads come from `parallel`."""
     options: dict[str, Any] = {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled: Any = numba.njit(nogil=True, **options)(function)

@@ -10,12 +10,9 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import cache
 from itertools import starmap
-from typing import Any, TypeVar
+from typing import Any
 
 from ..errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Items started ahead, for each thread: enough that one slow item does not leave the others idle.
 IN_FLIGHT = 2
@@ -27,7 +24,7 @@ def thread_count() -> int:
     """The number of threads to use: `JETGRAPH_THREADS`, or else the cores that this process may run on."""
     setting = os.environ.get("JETGRAPH_THREADS")
     if not setting:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     if not setting.isdecimal() or int(setting) < 1:
         raise InputError(f"JETGRAPH_THREADS is {setting!r}; set it to a whole number, 1 or more.")
     return int(setting)
@@ -39,7 +36,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "jetgraph", initializer=lambda: setattr(_worker, "inside", True))
 
 
-def imap(
+def imap[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     client: Any = None,
@@ -60,15 +57,15 @@ def imap(
             yield from (future.result() for _, future, _ in started)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], client: Any = None) -> list[Result]:
+def parallel_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], client: Any = None
+) -> list[Result]:
     """`imap` as a list. A single item runs on the calling thread, where it may start a map of its own."""
     items = list(items)
     return [function(items[0])] if len(items) == 1 and client is None else list(imap(function, items, client))
 
 
-def _in_order(
-    submit: Callable[[Any], Any], items: Iterable[Any], threads: Callable[[], int]
-) -> Generator[Any, None, None]:
+def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], threads: Callable[[], int]) -> Generator[Any]:
     """Each item with its future, and the futures that were started after it."""
     pending: deque[Any] = deque()
     try:
@@ -83,7 +80,7 @@ def _in_order(
             future.cancel()
 
 
-def _on_workers(
+def _on_workers[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], client: Any, on_crash: Callable[[Item], Result] | None
 ) -> Iterator[Result]:
     from cloudpickle import dumps
@@ -118,6 +115,6 @@ def _on_workers(
         raise InputError("The Dask scheduler was lost; start it again, and go on with --resume.") from error
 
 
-def _run_packed(function: Callable[[Any], Result], item: bytes) -> Result:
+def _run_packed[Result](function: Callable[[Any], Result], item: bytes) -> Result:
     _worker.inside = True  # Dask already has a thread for each core
     return function(pickle.loads(item))

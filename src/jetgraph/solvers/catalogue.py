@@ -96,7 +96,7 @@ def solve(
         raise InputError(f"The problem is a {type(problem).__name__}; build one with a LabelingProblem.from_ method.")
     try:
         generator = np.random.default_rng(rng)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"rng is {rng!r}; give a whole number, 0 or more, or a NumPy Generator.") from None
     settings = settings or _DEFAULTS
     _check_size(problem, solver, settings)

@@ -17,7 +17,7 @@ def numbers(values: ArrayLike, name: str) -> np.ndarray:
     """A float64 copy."""
     try:
         return np.array(values, np.float64, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name} must hold numbers only, in rows of equal length.") from None
 
 

@@ -98,7 +98,7 @@ def _graph(fields: Any, side: str) -> _NodeLinkGraph:
             for link in fields.get("edges", fields.get("links", []))  # older NetworkX writes "links"
         ]
         strangers = [end for link in links for end in link[:2] if end not in nodes]
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise InputError(
             f'"{side}" must have "nodes", each with an "id", and may have "edges", each with "source" and "target".'
         ) from None

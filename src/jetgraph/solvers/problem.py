@@ -56,7 +56,7 @@ class LabelingProblem:
         unlabelled_cost: float = np.inf,
         data_names: Names = None,
         model_names: Names = None,
-    ) -> "LabelingProblem":
+    ) -> LabelingProblem:
         """The paper's problem: an edge costs the distance between its vector and the vector between its ends' labels.
 
         Parameters
@@ -102,7 +102,7 @@ class LabelingProblem:
         unlabelled_cost: float = np.inf,
         data_names: Names = None,
         model_names: Names = None,
-    ) -> "LabelingProblem":
+    ) -> LabelingProblem:
         """A problem with any edge dissimilarity, given as tables.
 
         Parameters
@@ -138,7 +138,7 @@ class LabelingProblem:
         complete: bool = False,
         missing_edge_cost: float = np.inf,
         unlabelled_cost: float = np.inf,
-    ) -> "LabelingProblem":
+    ) -> LabelingProblem:
         """A problem from two attributed graphs.
 
         Parameters

@@ -81,7 +81,7 @@ class Appearance:
         self._prior, self._since_view = np.exp(-(self._filter.shifts**2).sum(axis=-1) / (2 * SPREAD**2)), 0.0
         self.usual = FIRST_USUAL
 
-    def snapshot(self) -> "Appearance":
+    def snapshot(self) -> Appearance:
         """It learns apart from this one. Learning replaces arrays, and changes none."""
         other = copy(self)
         other._filter, other.foreground, other.views = copy(self._filter), copy(self.foreground), copy(self.views)

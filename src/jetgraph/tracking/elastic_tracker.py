@@ -66,14 +66,14 @@ class ElasticTracker:
         self._attempts, self._guess = 0, Match(False, 0.0, 0.0, Warp(np.eye(3)), self._box)
         self._fitted: tuple[Match, np.ndarray] | None = None
 
-    def started(self, scene: Scene, pose: np.ndarray) -> "ElasticTracker":
+    def started(self, scene: Scene, pose: np.ndarray) -> ElasticTracker:
         """Another tracker, which follows what lies at this pose."""
         return self._with(Follower(View(scene, pose, self._view.extent), self._examples))
 
-    def reversed(self) -> "ElasticTracker":
+    def reversed(self) -> ElasticTracker:
         return self._with(self.follower and self.follower.reversed())
 
-    def _with(self, follower: Follower | None) -> "ElasticTracker":
+    def _with(self, follower: Follower | None) -> ElasticTracker:
         """A copy that heeds no marks."""
         other = copy.copy(self)
         other.follower, other._marks, other._fitted = follower, {}, None

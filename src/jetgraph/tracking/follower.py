@@ -73,7 +73,7 @@ class Follower:
         """Whether it has been seen so lately that others should keep clear of where it is expected."""
         return self._frames_lost <= 2 * BRIEF
 
-    def reversed(self) -> "Follower":
+    def reversed(self) -> Follower:
         """One that goes back in time from here, with what this one knows."""
         other = copy(self)
         other.appearance, other._checkpoints = self.appearance.snapshot(), self._checkpoints.copy()

@@ -54,7 +54,7 @@ def _go_back(tracker: ElasticTracker, held: deque[Step], number: int, start: Mat
             break
         (new,), old = backward(frame.pixels), matches[number]
         reaches = [SAME_BOX if other is old else CROWDED for other in matches]
-        if not new.found or new.score < least or any(map(partial(_is_near, new), matches, reaches)):
+        if not new.found or new.score < least or any(map(partial(_is_near, new), matches, reaches, strict=True)):
             break
         if count < (overruled or 0) or not old.found or new.reliability > old.reliability:
             matches[number] = replace(new, reliability=min(new.reliability, surest))

@@ -81,14 +81,14 @@ def _finished(match: Match, model: TrackedModel, frame: Frame, number: int | Non
     return replace(match, picture=frame.picture, time=frame.time, landmark_names=model.landmark_names, id=number)
 
 
-def _labeller(model: TrackedModel, method: str, labelling: str) -> "PartsModel":
+def _labeller(model: TrackedModel, method: str, labelling: str) -> PartsModel:
     from ..parts import PartsModel, check_options
 
     check_options(labelling)
     return model.parts_model if method == "elastic" else PartsModel(model.examples[:1])
 
 
-def _labelled(steps: Iterable[tuple[Frame, Match]], labeller: "PartsModel | None", labelling: str) -> Iterator[Match]:
+def _labelled(steps: Iterable[tuple[Frame, Match]], labeller: PartsModel | None, labelling: str) -> Iterator[Match]:
     previous = None
     for frame, match in steps:
         if labeller:

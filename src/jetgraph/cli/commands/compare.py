@@ -53,7 +53,7 @@ def command(
     _print_nearest(names, scores, chosen.is_distance, run.as_json)
 
 
-def _scores(measure: "Measure", pictures: list[Path], journal: "Journal", client: Any) -> "np.ndarray":
+def _scores(measure: Measure, pictures: list[Path], journal: Journal, client: Any) -> np.ndarray:
     import numpy as np
 
     from ...comparison import score_rows, symmetric
@@ -72,7 +72,7 @@ def _scores(measure: "Measure", pictures: list[Path], journal: "Journal", client
     return symmetric(scores)
 
 
-def _print_nearest(names: list[str], scores: "np.ndarray", is_distance: bool, as_json: bool) -> None:
+def _print_nearest(names: list[str], scores: np.ndarray, is_distance: bool, as_json: bool) -> None:
     key = "distance" if is_distance else "score"
     print_record = Printer([text_column("image", names), text_column("nearest", names), Column(key, 3)], as_json)
     for index, (name, row) in enumerate(zip(names, scores, strict=True)):

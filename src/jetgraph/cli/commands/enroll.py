@@ -73,7 +73,7 @@ def command(
     finish(len(entries), failures)
 
 
-def _marked(pictures: list[Path], examples: "list[Example]", annotations: Path) -> "dict[Path, Example]":
+def _marked(pictures: list[Path], examples: list[Example], annotations: Path) -> dict[Path, Example]:
     marked = options.examples_by_file(examples)
     for picture in pictures:
         if (count := len(marked.get(picture.resolve(), ()))) != 1:
@@ -81,7 +81,7 @@ def _marked(pictures: list[Path], examples: "list[Example]", annotations: Path) 
     return {picture: marked[picture.resolve()][0] for picture in pictures}
 
 
-def _enrol(gallery: "Gallery", entries: "dict[Path, tuple[str, Example]]") -> Iterator[tuple[Path, str | None]]:
+def _enrol(gallery: Gallery, entries: dict[Path, tuple[str, Example]]) -> Iterator[tuple[Path, str | None]]:
     """Each picture once it is stored, or with the reason why it is not."""
     from ...batch import attempt
 
@@ -89,7 +89,7 @@ def _enrol(gallery: "Gallery", entries: "dict[Path, tuple[str, Example]]") -> It
     for batch in (pictures[first : first + BATCH] for first in range(0, len(pictures), BATCH)):
         try:
             gallery.enroll_many([entries[picture] for picture in batch])
-        except (InputError, MemoryError):  # find out which are bad; those stored already are not stored twice
+        except InputError, MemoryError:  # find out which are bad; those stored already are not stored twice
             enrol_one = partial(attempt, lambda picture: gallery.enroll(*entries[picture]))
             yield from ((picture, enrol_one(picture).error) for picture in batch)
         else:

@@ -100,7 +100,7 @@ def _earlier_crops(folder: Path | None, stems: set[str]) -> list[tuple[str, Path
 class _Find:
     """The job for one picture. Several models compete, and each place goes to the one that scores best there."""
 
-    models: "dict[str, Model]"
+    models: dict[str, Model]
     search: dict[str, Any]
     every: bool
     most: int | None
@@ -108,7 +108,7 @@ class _Find:
     crops: Path | None
     draws: bool
 
-    def __call__(self, pixels: "np.ndarray") -> "Output":
+    def __call__(self, pixels: np.ndarray) -> Output:
         from ...batch import Output
         from ...pictures.saving import encode_pixels
 
@@ -130,7 +130,7 @@ class _Find:
             drawn = [replace(next(iter(self.models.values())).match(pixels, **self.search), found=False)]
         return Output([{**record, "look_alikes": passed} for record in records or [{"found": False}]], files, drawn)
 
-    def _seen(self, model: "Model", pixels: "np.ndarray") -> "list[Match]":
+    def _seen(self, model: Model, pixels: np.ndarray) -> list[Match]:
         if self.every:
             found = model.find_all(pixels, **self.search)
             matches = [*found, *(replace(match, look_alikes=1) for match in found.look_alikes)]
@@ -139,10 +139,10 @@ class _Find:
         return [replace(match, found=match.found and match.score >= self.min_score) for match in matches]
 
 
-def _share_a_place(*matches: "Match") -> bool:
+def _share_a_place(*matches: Match) -> bool:
     from ...engine.places import OVERLAP, overlap
 
-    def pose(match: "Match") -> "np.ndarray":
+    def pose(match: Match) -> np.ndarray:
         x, y, width, height = match.example_box
         return match.warp.matrix @ [[width, 0, x + (width - 1) / 2], [0, height, y + (height - 1) / 2], [0, 0, 1]]
 

@@ -39,7 +39,7 @@ def command(
             pass
 
 
-def _identify(gallery: "Gallery", exhaustive: bool, top: int, pixels: "np.ndarray") -> "Output":
+def _identify(gallery: Gallery, exhaustive: bool, top: int, pixels: np.ndarray) -> Output:
     from ...batch import Output
 
     answer = gallery.identify(pixels, exhaustive=exhaustive)
@@ -54,6 +54,6 @@ def _identify(gallery: "Gallery", exhaustive: bool, top: int, pixels: "np.ndarra
     return Output([record], result=answer)
 
 
-def _runners_up(record: "Record") -> "Record":
+def _runners_up(record: Record) -> Record:
     others = record["ranking"][record["name"] is not None :]
     return {"runners-up": [f"{name} {score:.3f}" for name, score in others]}

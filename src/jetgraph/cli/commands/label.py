@@ -109,7 +109,7 @@ def _pairs(example: Path, mask: Path) -> list[tuple[Path, Path]]:
     return pairs
 
 
-def _example(picture: Path, mask: Path, box: str | None) -> "Example":
+def _example(picture: Path, mask: Path, box: str | None) -> Example:
     from ...example import Example
     from ...formats import read_parts
     from ...pictures.labels import MAX_PARTS
@@ -122,7 +122,7 @@ def _example(picture: Path, mask: Path, box: str | None) -> "Example":
     )
 
 
-def _label(model: "Model", settings: dict[str, Any], parts: list[int], folder: Path, pixels: "np.ndarray") -> "Output":
+def _label(model: Model, settings: dict[str, Any], parts: list[int], folder: Path, pixels: np.ndarray) -> Output:
     import numpy as np
 
     from ...batch import Output
@@ -136,6 +136,6 @@ def _label(model: "Model", settings: dict[str, Any], parts: list[int], folder: P
     return Output([record], {(folder if result.match.found else folder / NOT_FOUND, ".png"): mask}, result)
 
 
-def _shown(record: "Record") -> "Record":
+def _shown(record: Record) -> Record:
     areas = [f"{record['part_names'].get(part, part)}: {area}" for part, area in record["areas"].items()]
     return {"areas": areas if record["found"] else None}

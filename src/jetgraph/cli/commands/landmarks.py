@@ -155,7 +155,7 @@ def command(
     results.summarise(output, len(left_out), advice, model.features)
 
 
-def _examples(specimens: "list[Example]", file: Path) -> "list[Example]":
+def _examples(specimens: list[Example], file: Path) -> list[Example]:
     from ...example import accepted_examples
 
     examples = accepted_examples(specimens)
@@ -164,7 +164,7 @@ def _examples(specimens: "list[Example]", file: Path) -> "list[Example]":
     return examples
 
 
-def _ruler(text: str, first: "Example", units_per_pixel: float | None) -> "Ruler":
+def _ruler(text: str, first: Example, units_per_pixel: float | None) -> Ruler:
     from ...morphometrics.ruler import Ruler
 
     box = options.parse_box(text, "--ruler")
@@ -177,7 +177,7 @@ def _ruler(text: str, first: "Example", units_per_pixel: float | None) -> "Ruler
 
 
 def _units(
-    pictures: list[Path], own: "dict[Path, list[Example]]", given: float | None, file: Path | None, has_ruler: bool
+    pictures: list[Path], own: dict[Path, list[Example]], given: float | None, file: Path | None, has_ruler: bool
 ) -> dict[Path, float]:
     """The scales that are known before any ruler is read. Without one they are for every picture, or for none."""
     from ...formats import read_scales
@@ -192,7 +192,7 @@ def _units(
     return units
 
 
-def _remark(record: "Record") -> "Record":
+def _remark(record: Record) -> Record:
     from ...report.cards import remark
 
     words = [remark(record) if record["found"] else "best guess" if record["guess"] else "points missing"]
@@ -201,7 +201,7 @@ def _remark(record: "Record") -> "Record":
 
 
 def _note_losses(
-    output: Path, format: str, examples: "list[Example]", written: "list[Annotation]", has_units: bool
+    output: Path, format: str, examples: list[Example], written: list[Annotation], has_units: bool
 ) -> None:
     from ...formats.writing import HOLD_CURVES, HOLD_SCALE
 

@@ -73,7 +73,7 @@ def _named(texts: list[str] | None, option: str, form: str) -> dict[str, list[st
     return named
 
 
-def _print(result: "Measurements", as_json: bool) -> None:
+def _print(result: Measurements, as_json: bool) -> None:
     """All rows as JSON, or else the outliers, worst first."""
     from ...batch import plain
 
@@ -87,7 +87,7 @@ def _print(result: "Measurements", as_json: bool) -> None:
         print_record(plain({name: column[row] for name, column in table.items()}))
 
 
-def _summarise(result: "Measurements", output: Path) -> None:
+def _summarise(result: Measurements, output: Path) -> None:
     import numpy as np
 
     table, unit = result.table, "the scales' unit" if result.has_scale else "pixels"

@@ -88,7 +88,7 @@ def command(
             note(f"Stopped. Your edits are in {store}; run the same command to go on.")
 
 
-def _set_kind(store: "ReviewFile", every: bool, parts: str | None, is_for_landmarks: bool) -> None:
+def _set_kind(store: ReviewFile, every: bool, parts: str | None, is_for_landmarks: bool) -> None:
     from ...pictures.paints import MAX_PARTS
 
     settings = store.read()[0]
@@ -104,7 +104,7 @@ def _set_kind(store: "ReviewFile", every: bool, parts: str | None, is_for_landma
     store.write({"all": every or settings["all"], "parts": names})
 
 
-def _set_features(store: "ReviewFile", given: str | None) -> None:
+def _set_features(store: ReviewFile, given: str | None) -> None:
     """They are remembered, so that an export has the guesses that the page showed. A folder is stored in full."""
     from ...pretrained.network import network_for
 
@@ -128,7 +128,7 @@ def _pictures_in(folder: Path) -> list[str]:
     return inside
 
 
-def _note_import(imported: "Imported | None") -> None:
+def _note_import(imported: Imported | None) -> None:
     if imported is None:
         return
     note(f"Took {counted(imported.accepted, 'marked picture')} from the annotations.")
@@ -138,14 +138,14 @@ def _note_import(imported: "Imported | None") -> None:
         note(f"For {counted(imported.kept, 'picture')}, your edits in this review count instead of the annotations.")
 
 
-def _note_absences(study: "Study") -> None:
+def _note_absences(study: Study) -> None:
     if lost := study.lost():
         note(f"{counted(len(lost), 'marked picture')} cannot be used; the marks are kept. {lost[0].problem}")
     if elsewhere := study.examples_elsewhere():
         note(f"{counted(len(elsewhere), 'example')} outside the folder will guide the placing, but not be shown.")
 
 
-def _announce(study: "Study", browser: bool, address: str, single_use_address: str) -> None:
+def _announce(study: Study, browser: bool, address: str, single_use_address: str) -> None:
     import webbrowser
 
     _complain_of_pictures(study)
@@ -155,7 +155,7 @@ def _announce(study: "Study", browser: bool, address: str, single_use_address: s
         threading.Thread(target=webbrowser.open, args=[single_use_address], daemon=True).start()
 
 
-def _export(study: "Study", path: Path, **choices: Any) -> None:
+def _export(study: Study, path: Path, **choices: Any) -> None:
     from ...formats import choose_format
     from ...review.exporting import export
     from ...review.exporting_parts import export_parts
@@ -180,7 +180,7 @@ def _export(study: "Study", path: Path, **choices: Any) -> None:
     finish(len(study.indices), failures)
 
 
-def _complain_of_pictures(study: "Study") -> int:
+def _complain_of_pictures(study: Study) -> int:
     problems = [one.problem for one in study.specimens if one.problem and not one.slot]
     for problem in problems:
         complain(problem)

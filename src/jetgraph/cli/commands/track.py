@@ -116,7 +116,7 @@ def command(
         raise typer.Exit(SOME_FAILED)
 
 
-def _frames(video: Path, files: list[Path], on_fault: Callable[[str], None], needs_first: bool) -> "Iterator[Frame]":
+def _frames(video: Path, files: list[Path], on_fault: Callable[[str], None], needs_first: bool) -> Iterator[Frame]:
     """A folder's unreadable pictures are left out, unless the example is marked on one."""
     from ...tracking.frames import load_frame, read_frames
 
@@ -135,8 +135,8 @@ def _frames(video: Path, files: list[Path], on_fault: Callable[[str], None], nee
 
 
 def _examples(
-    path: Path | None, first: "Frame", pictures: Path | None, unrotated: bool, labels: Path | None, mask: Path | None
-) -> "list[Example]":
+    path: Path | None, first: Frame, pictures: Path | None, unrotated: bool, labels: Path | None, mask: Path | None
+) -> list[Example]:
     from ...example import Example, accepted_examples
     from ...formats import is_annotation, read_examples, read_parts
 
@@ -151,7 +151,7 @@ def _examples(
     return [replace(examples[0], **options.given(**marks)), *examples[1:]]
 
 
-def _add_marks(objects: "list[list[Example]]", texts: list[str], video: Path, files: list[Path]) -> None:
+def _add_marks(objects: list[list[Example]], texts: list[str], video: Path, files: list[Path]) -> None:
     """Each becomes a further example of its object. A video is read as far as the last, ahead of the tracking."""
     from ...example import Example
     from ...tracking import read_frames
@@ -197,8 +197,8 @@ class Outputs:
         return [self.parts / f"{stem}{PARTS_SUFFIX}" for stem in stems]
 
     def record(
-        self, models: "list[Model]", first: "Frame", rest: "Iterator[Frame]", method: str, labelling: str | None
-    ) -> Generator[list[dict[str, Any]], None, None]:
+        self, models: list[Model], first: Frame, rest: Iterator[Frame], method: str, labelling: str | None
+    ) -> Generator[list[dict[str, Any]]]:
         """Track, write, and yield what is printed. Tables and the overlay appear once the last frame is done."""
         from ...formats.tracks import deeplabcut_table, landmark_table, pose_table
         from ...journal import discard_outputs
@@ -209,7 +209,7 @@ class Outputs:
 
         waiting: deque[Frame] = deque()  # read by the tracker, and not yet answered
 
-        def noted() -> "Iterator[Frame]":
+        def noted() -> Iterator[Frame]:
             for frame in chain([first], rest):
                 waiting.append(frame)
                 yield frame
@@ -248,13 +248,13 @@ class Outputs:
         return f"{number:06d}"
 
 
-def _landmark_names(examples: "Sequence[Example]") -> tuple[str, ...]:
+def _landmark_names(examples: Sequence[Example]) -> tuple[str, ...]:
     count = max(0 if example.landmarks is None else len(example.landmarks) for example in examples)
     named = (example.landmark_names for example in examples if example.landmark_names)
     return next(named, tuple(str(number + 1) for number in range(count)))
 
 
-def _record(image: Path, number: int, match: "Match", parts: dict[int, str]) -> dict[str, Any]:
+def _record(image: Path, number: int, match: Match, parts: dict[int, str]) -> dict[str, Any]:
     from ...batch import plain
 
     record = {
