@@ -21,7 +21,7 @@ def run_trials(prepare, judge, trials, parallel=False):
     CPU time is the process's, shared evenly among the trials of one model. Making the model is not timed.
     """
     judgements = []
-    threads = int(os.environ.get("JETGRAPH_THREADS") or os.cpu_count())
+    threads = int(os.environ.get("JETGRAPH_THREADS") or os.process_cpu_count())
     with ThreadPoolExecutor(threads) as pool:
         for _, (*group,) in groupby(trials, lambda trial: trial.examples):
             solve, first = _unless_refused(prepare, group[0]), group[0].picture

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
 from typing import Any
 
-from .parallel import Item, Result, imap, thread_count
+from .parallel import imap, thread_count
 
 # So many items are timed before deciding. By then every kernel is compiled and cached.
 SAMPLE = 12
@@ -29,7 +29,7 @@ MOST_PROCESSES = 7
 _function: Callable[[Any], Any]  # in a worker
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def spread[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`imap` of a picklable function without side effects.
 
     A thread hands its item to an idle process if there is one, and otherwise does the work itself. So nothing waits
@@ -53,7 +53,9 @@ def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
 
 
 @contextmanager
-def _shared(function: Callable[[Item], Result], trial: Item, workers: int) -> Iterator[Callable[[Item], Result]]:
+def _shared[Item, Result](
+    function: Callable[[Item], Result], trial: Item, workers: int
+) -> Iterator[Callable[[Item], Result]]:
     from loky import ProcessPoolExecutor
 
     def call(item: Item) -> Result:
