@@ -184,10 +184,18 @@ def test_a_bad_example_among_many_keeps_those_before_it():
 
 
 @pytest.mark.data
-@pytest.mark.parametrize(("name", "least"), [("orl", 0.88), ("yaleb", 0.97), ("caltech", 0.97), ("omniglot", 0.88)])
+@pytest.mark.parametrize(("name", "least"), [("orl", 0.93), ("yaleb", 0.97), ("caltech", 0.97), ("omniglot", 0.88)])
 def test_first_rank_on_real_sets(data, name, least):
     right = []
     for one in rounds(data, name)[: 1 if name == "orl" else None]:
         gallery, probes = gallery_of(one.entries), one.probes[:: 1 + len(one.probes) // 150]
         right += [gallery.identify(picture).ranking[0][0] == truth for truth, picture in probes]
     assert np.mean(right) >= least
+
+
+@pytest.mark.data
+def test_a_guess_is_never_far_larger_than_the_picture(data):
+    [one] = rounds(data, "nyala")  # its votes are mostly chance, at any size
+    gallery = gallery_of(one.entries)
+    for _, picture in one.probes[:4]:
+        assert max(gallery.identify(picture).match.box[2:]) < 3 * max(picture.shape)

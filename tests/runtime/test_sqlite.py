@@ -1,6 +1,6 @@
 import sqlite3
 from contextlib import closing
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import pytest
 
@@ -78,6 +78,5 @@ def test_a_migration_that_fails_leaves_the_format_before_it(old):
 
 
 def test_a_file_whose_uri_has_a_server_opens(old, monkeypatch):
-    uri = PureWindowsPath(r"\\server\share\old.db").as_uri()
-    monkeypatch.setattr(Path, "as_uri", lambda path: uri)
+    monkeypatch.setattr(Path, "as_uri", lambda path: "file://server/share/old.db")  # as on a Windows share
     assert rows(First(old)) == [(1,)]
