@@ -22,6 +22,8 @@ SIZE_GAIN = 0.1
 # For each further level of detail: how many fits go on to it, how far they may lag with which gain, and how far apart
 # those of one entry must be, since nearer ones would end as one. The finest level is for the winner alone.
 ROUNDS = (24, 0.25, ROUGH_VOTE_GAIN, 0.03), (16, 0.16, VOTE_GAIN, 0.03), (12, 0.12, VOTE_GAIN, math.inf)
+# Where votes have found a pattern, a pose with less than this share of its votes is not fitted.
+FEW_VOTES = 0.3
 # A runner-up is of no concern from this far behind.
 AHEAD = 0.1
 
@@ -95,8 +97,10 @@ class Verifier:
 
     def _starts(self, candidates: Candidates) -> Iterator[tuple[int, Pattern, np.ndarray, float]]:
         ids = candidates.catalogue.ids
+        least = FEW_VOTES * candidates.votes[0].weight if candidates.is_voted else 0
         for weight, entry, pose in candidates.votes[:FINALISTS]:
-            yield entry, self._pattern(int(ids[entry])), pose, weight
+            if weight >= least:
+                yield entry, self._pattern(int(ids[entry])), pose, weight
         for entry in candidates.finalists()[: 1 if candidates.is_voted else None].tolist():
             pattern = self._pattern(int(ids[entry]))
             yield entry, pattern, candidates.fit(entry).affine @ candidates.from_picture(entry) @ pattern.to_picture, 0
