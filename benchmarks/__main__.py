@@ -38,7 +38,8 @@ def main():
     add = parser.add_argument
     add("data", type=Path, help="the folder of evaluation sets")
     add("suites", nargs="*", metavar="suite", help=f"in place of the scoreboard, any of {', '.join(SUITES)}")
-    add("--quick", action="store_true", help="a fixed sample of every set, several pictures at a time")
+    for form, text in ("sample", "a fixed sample of every row"), ("quick", "a quarter of that, from one example"):
+        add(f"--{form}", dest="form", action="store_const", const=form, default="full", help=text)
     add("--only", nargs="+", default=(), metavar="NAME", help="jobs, sets or variants, as in: landmarks leaves one")
     add("--no-peers", action="store_true", help="measure jetgraph alone")
     add("--features", metavar="NAME", help="as for the commands, such as dinov2")
@@ -51,18 +52,19 @@ def main():
     if unknown := set(given.suites) - set(SUITES):
         parser.error(f"no suite is called {', '.join(sorted(unknown))}; name the scoreboard's jobs after --only")
     if given.suites:
-        if given.quick or given.only or given.no_peers or given.cpu or given.features or given.json or given.against:
+        options = given.only, given.no_peers, given.cpu, given.features, given.json, given.against
+        if given.form != "full" or any(options):
             parser.error("the options belong to the scoreboard; leave them or the suites out")
         sys.exit(not print_suites(given.suites, given.data))
     try:
-        chosen = choose(given.data, given.only, given.quick)
-        earlier = json.loads(given.against.read_text()) if given.against else {"quick": given.quick, "jobs": {}}
+        chosen = choose(given.data, given.only, given.form)
+        earlier = json.loads(given.against.read_text()) if given.against else {"form": given.form, "jobs": {}}
     except (LookupError, OSError, ValueError) as error:
         parser.error(str(error))
-    if earlier["quick"] != given.quick:
-        parser.error(f"{given.against} was saved {'with' if earlier['quick'] else 'without'} --quick; do the same")
+    if earlier.get("form") != given.form:
+        parser.error(f"{given.against} holds no run of the {given.form} form; compare like with like")
     board = Scoreboard(
-        given.data, given.quick, not given.no_peers, given.cpu, earlier["jobs"], given.json, given.features
+        given.data, given.form, not given.no_peers, given.cpu, earlier["jobs"], given.json, given.features
     )
     board.print(chosen)
 

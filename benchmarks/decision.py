@@ -21,11 +21,11 @@ HEADINGS = "Left out", "Cases", "Right", "Mean probability", "Confident but wron
 RIDGE = 2e-4
 
 
-def gather(question, data, quick):
+def gather(question, data, sampled):
     """A list of (set, measurements, right)."""
     done = imap(
         lambda piece: [(piece[0], dict(values), bool(right)) for values, right in piece[1]()],
-        CASES[question](data, quick),
+        CASES[question](data, sampled),
     )
     return [case for cases in done for case in cases]
 
@@ -70,13 +70,13 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.decision", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of evaluation sets")
     parser.add_argument("questions", nargs="+", choices=list(CASES))
-    parser.add_argument("--quick", action="store_true", help="a sample of every set")
+    parser.add_argument("--sample", action="store_true", help="a sample of every set")
     parser.add_argument("--cases", type=Path, metavar="DIR", help="keep the cases here, and use those that are")
     parser.add_argument("--write", action="store_true", help="store the coefficients in the package")
     given, table = parser.parse_args(), Path(decision.__file__).with_suffix(".json")
     for question in given.questions:
         kept = given.cases and given.cases / f"{question}.json"
-        cases = json.loads(kept.read_text()) if kept and kept.exists() else gather(question, given.data, given.quick)
+        cases = json.loads(kept.read_text()) if kept and kept.exists() else gather(question, given.data, given.sample)
         if kept:
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_text(json.dumps(cases))

@@ -35,8 +35,8 @@ KINDS = ({"imm", "fasseg"}, {"cells", "smears"}, {"mouse-field", "mouse-reach"})
 HANDED = ("wings", "snails")
 
 
-def _rounds(job, data, protocol, quick):
-    return (list(group) for _, group in groupby(job.trials(data, protocol, quick), lambda trial: id(trial.examples)))
+def _rounds(job, data, protocol, sampled):
+    return (list(group) for _, group in groupby(job.trials(data, protocol, sampled), lambda trial: id(trial.examples)))
 
 
 def _is_placed(match, trial):
@@ -61,7 +61,7 @@ def _example(picture, truth):
     return jg.Example(picture, **{"landmarks" if truth.dtype.kind == "f" else "parts": truth})
 
 
-def alike(data, quick, features="jets"):
+def alike(data, sampled, features="jets"):
     """Random examples of the landmark and part sets, a third of them small, against their own sets and the others."""
     marked = {
         name: [(trial.picture, trial.truth) for trial in next(_rounds(job, data, Protocol(name, "one"), False))]
@@ -89,10 +89,10 @@ def alike(data, quick, features="jets"):
         for picture in [pairs[-1][0], *[tests[-1][0][:, ::-1]] * (name in HANDED)]:
             yield model.match(picture).measurements, False
 
-    return [(name, partial(work, name, number)) for name in marked for number in range(12 if quick else 36)]
+    return [(name, partial(work, name, number)) for name in marked for number in range(12 if sampled else 36)]
 
 
-def placed(data, quick, features="jets"):
+def placed(data, sampled, features="jets"):
     """The landmark sets from one random example, plain and adapted, and from five. Only what is found is a case."""
 
     def work(name, number):
@@ -109,10 +109,10 @@ def placed(data, quick, features="jets"):
         mirrored = [place(marked.pictures[n][:, ::-1]) for n in tests[:5] if name in HANDED]
         yield from ((match.measurements, False) for match in mirrored if match.found)
 
-    return [(name, partial(work, name, number)) for name in landmarks.SETS for number in range(8 if quick else 16)]
+    return [(name, partial(work, name, number)) for name in landmarks.SETS for number in range(8 if sampled else 16)]
 
 
-def labels(data, quick, features="jets"):
+def labels(data, sampled, features="jets"):
     """The part sets from one example, from five, and adapted. Each picture is a case for each of the `BARS`."""
 
     def work(trials):
@@ -122,7 +122,7 @@ def labels(data, quick, features="jets"):
             yield from ((result.measurements, mean_iou(result.parts, trial.truth) > bar) for bar in BARS)
 
     protocols = (Protocol(name, variant) for name in parts.SETS for variant in parts.VARIANTS)
-    return [(one.set, partial(work, trials)) for one in protocols for trials in _rounds(parts, data, one, quick)]
+    return [(one.set, partial(work, trials)) for one in protocols for trials in _rounds(parts, data, one, sampled)]
 
 
 def _planted(make, seed):
@@ -156,7 +156,7 @@ def made_trials(data):
     }
 
 
-def same(data, quick):
+def same(data, sampled):
     """The finding sets, patches planted in several ways, buttons, and other individuals of an example's kind."""
 
     def work(make):
@@ -174,16 +174,16 @@ def same(data, quick):
             (protocol.set, partial(work, lambda trial=trial: trial)) for trial in finding.trials(data, protocol)
         )
     for name, make in made_trials(data).items():
-        yield from ((name, partial(work, partial(make, seed))) for seed in range(1000, 1050 if quick else 1150))
+        yield from ((name, partial(work, partial(make, seed))) for seed in range(1000, 1050 if sampled else 1150))
 
 
-def gallery(question, data, quick):
-    """The strangers' protocol in the quick form's samples, and the individuals as another camera would show them."""
+def gallery(question, data, sampled):
+    """The strangers' protocol in its sample, and the individuals as another camera would show them."""
 
     def work(name, trials, seed):
         rng, gallery, examples = np.random.default_rng(seed), jg.Gallery(), trials[0].examples
         gallery.enroll_many(examples)
-        probes = [(trial.truth, trial.picture) for trial in trials if not quick or rng.random() < 0.4]
+        probes = [(trial.truth, trial.picture) for trial in trials if not sampled or rng.random() < 0.4]
         if name in strangers.INDIVIDUALS and question == "detail":
             probes += [(truth, planting.retaken(example.picture, rng)) for truth, example in examples[:2]]
         for truth, picture in probes:
@@ -200,11 +200,11 @@ def gallery(question, data, quick):
             yield protocol.set, partial(work, protocol.set, trials, seed)
 
 
-def track(data, quick):
+def track(data, sampled):
     """The clips' frames that are not lost: as they are, and at twice the speed from either end."""
 
     def work(protocol):
-        (trial,) = tracking.trials(data, protocol, quick)
+        (trial,) = tracking.trials(data, protocol, sampled)
         for order in np.s_[:], np.s_[1::2], np.s_[::-2]:
             frames, truth = trial.picture[order], trial.truth[order]
             matches = jg.Model(

@@ -11,11 +11,15 @@ import numpy as np
 from .jobs import JOBS
 from .measuring import figures, mean_figures, run_trials
 
+# The quick form has these variants, and every so many trials of their samples.
+PLAIN, QUICK_STEP = ("", "one", "clips"), 4
+
 
 @dataclass
 class Scoreboard:
     data: Path
-    quick: bool = False
+    form: str = "full"
+    """Or "sample", a fixed one of every set; or "quick", a part of that for the plain rows."""
     peers: bool = True
     cpu: bool = False
     """Whether CPU time is printed too."""
@@ -30,7 +34,7 @@ class Scoreboard:
 
     def print(self, chosen):
         """Measures the protocols that `choose` gave."""
-        print(f"## Scoreboard{', quick form' * self.quick}{f', with {self.features}' * bool(self.features)}")
+        print(f"## Scoreboard, {self.form}{f', with {self.features}' * bool(self.features)}")
         if self.peers:
             print(f"\nThe peers are from OpenCV {_peers().VERSION}.")
         if self.earlier:
@@ -52,7 +56,7 @@ class Scoreboard:
             refusals = sum(judgement["refused"] for judgement in row["trials"])
             self._print_row(job, label + f" ({refusals} refused)" * bool(refusals), row, earlier.get(label))
             if self.path:
-                self.path.write_text(json.dumps({"quick": self.quick, "jobs": self.jobs}, default=np.generic.item))
+                self.path.write_text(json.dumps({"form": self.form, "jobs": self.jobs}, default=np.generic.item))
         for variant, labels in variants.items():
             if len(labels) > 1:
                 title = f"**Mean{f', {variant}' * bool(variant)}**"
@@ -61,8 +65,9 @@ class Scoreboard:
     def _measure(self, name, protocol):
         job = JOBS[name]
         settings = {"features": self.features} if self.features else {}
-        trials = [replace(trial, settings=settings) for trial in job.trials(self.data, protocol, self.quick)]
-        parallel = self.quick or job.AVERAGE is None
+        sampled, step = self.form != "full", QUICK_STEP if self.form == "quick" else 1
+        trials = [replace(trial, settings=settings) for trial in job.trials(self.data, protocol, sampled)][::step]
+        parallel = sampled or job.AVERAGE is None
         row = _row(job, run_trials(job.prepare, job.judge, trials, parallel))
         if peer := self.peers and _peers().peer_of(name, protocol):
             judgements = peer.revise(run_trials(peer.prepare, job.judge, trials, parallel))
@@ -90,9 +95,10 @@ class Scoreboard:
         return f"{peer['name']} {'; '.join(texts + times)}".strip()
 
 
-def choose(data, only=(), quick=False):
+def choose(data, only=(), form="full"):
     """Each job's protocols. Of the jobs, sets and variants in `only`, a row must have one of each kind named."""
-    rows = [(name, one, _words(name, one)) for name, job in JOBS.items() for one in job.protocols(data, quick)]
+    rows = [(name, one, _words(name, one)) for name, job in JOBS.items() for one in job.protocols(data, form != "full")]
+    rows = [row for row in rows if form != "quick" or row[1].variant in PLAIN]
     kinds = [set().union(*words) for words in zip(*(words for _, _, words in rows), strict=True)]
     if unknown := set(only).difference(*kinds):
         raise LookupError(f"no job, set or variant is called {', '.join(sorted(unknown))}")

@@ -158,3 +158,12 @@ def test_a_saved_run_is_printed_beside_the_next(tmp_path):
     run("70,60", "--json", saved)
     assert json.loads(saved.read_text())["jobs"]["finding"]["icons"]["trials"][0]["verdicts"] == ["right"]
     assert "| icons | 0.0 (100.0) | 100.0 (0.0) |" in run("75,60", "--against", saved)
+
+
+def test_the_quick_form_keeps_every_job_and_set(tmp_path):
+    full, quick = (
+        {(job, one.set, one.variant) for job, protocols in choose(tmp_path, form=form).items() for one in protocols}
+        for form in ("full", "quick")
+    )
+    assert quick < full
+    assert {row[:2] for row in quick} == {row[:2] for row in full}

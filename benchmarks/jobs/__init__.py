@@ -2,8 +2,8 @@
 
 Each module has:
 
-- `protocols(data, quick)`, its rows;
-- `trials(data, protocol, quick)`, a row's `Trial`s;
+- `protocols(data, sampled)`, its rows;
+- `trials(data, protocol, sampled)`, a row's `Trial`s;
 - `prepare(trial)`, a function from a picture to jetgraph's result, for all trials with these examples;
 - `judge(result, trial)`, a dict of plain values; the result is None if the input was refused;
 - `COLUMNS`, the figures of a row's judgements, and `AVERAGE`, which gives its time (None if it is not timed).

@@ -11,7 +11,7 @@ import jetgraph as jg
 from ..trials import Column, Protocol, Trial, column, read_picture
 
 SETS = ("icons", "glyphs", "factory", "views")
-QUICK_STEP = {"icons": 2, "glyphs": 3, "factory": 1, "views": 2}
+SAMPLED_STEP = {"icons": 2, "glyphs": 3, "factory": 1, "views": 2}
 AVERAGE = np.mean
 
 
@@ -24,11 +24,11 @@ class Instance:
     optional: bool = False
 
 
-def protocols(data, quick=False):
+def protocols(data, sampled=False):
     return [Protocol(name) for name in SETS]
 
 
-def trials(data, protocol, quick=False):
+def trials(data, protocol, sampled=False):
     """The option `all` asks for `find_all` in place of `match`."""
     folder, searches = data / "finding" / protocol.set, {}
     with (folder / "truth.csv").open(newline="") as file:
@@ -41,7 +41,7 @@ def trials(data, protocol, quick=False):
     picture = cache(lambda file: read_picture(folder / file))
     example = cache(lambda file, box: jg.Example(picture(file), box=box))
     options = {"glyphs": {"all": True}, "factory": {"all": True, "angle": (-180, 180)}}.get(protocol.set, {})
-    for (file, box, image), instances in list(searches.items())[:: QUICK_STEP[protocol.set] if quick else 1]:
+    for (file, box, image), instances in list(searches.items())[:: SAMPLED_STEP[protocol.set] if sampled else 1]:
         name = f"{file}{' at {:g},{:g}'.format(*box) if box else ''} > {image}"
         yield Trial(name, (example(file, box),), picture(image), instances, options)
 

@@ -7,16 +7,16 @@ import jetgraph as jg
 from ..identity_sets import SETS, named_examples, rounds
 from ..trials import Column, Protocol, Trial, column, percent, sample
 
-QUICK_PROBES = {"orl": 40, "yaleb": 200, "caltech": 100}  # in each round; of the other sets, all
+SAMPLED_PROBES = {"orl": 40, "yaleb": 200, "caltech": 100}  # in each round; of the other sets, all
 AVERAGE = np.median
 
 
-def protocols(data, quick=False):
+def protocols(data, sampled=False):
     return [Protocol(name) for name in SETS]
 
 
-def trials(data, protocol, quick=False):
-    count = QUICK_PROBES.get(protocol.set) if quick else None
+def trials(data, protocol, sampled=False):
+    count = SAMPLED_PROBES.get(protocol.set) if sampled else None
     for turn, one in enumerate(rounds(data, protocol.set)):
         examples = named_examples(one.entries)
         for file, (name, picture) in sample(zip(one.probe_files, one.probes, strict=True), count, turn):

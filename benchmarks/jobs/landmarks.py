@@ -14,22 +14,22 @@ SETS = (
 )
 # The variant "adapted" is one example after `adapt`, in the versions that have it.
 VARIANTS = ("one", "five", "adapted") if hasattr(jg.Model, "adapt") else ("one", "five")
-QUICK_PICTURES = 10  # in each round
+SAMPLED_PICTURES = 10  # in each round
 GOOD, FAR_OFF = 3.0, 10.0  # errors in % of the diagonal
 AVERAGE = np.median
 
 
-def protocols(data, quick=False):
+def protocols(data, sampled=False):
     return [Protocol(name, variant) for name in SETS for variant in VARIANTS + ("turned",) * (name == "wings")]
 
 
-def trials(data, protocol, quick=False):
+def trials(data, protocol, sampled=False):
     marked, rng = MarkedSet.read(data, protocol.set), np.random.default_rng(0)
     for turn, numbers in enumerate(marked.rounds(5 if protocol.variant == "five" else 1)):
         examples, others = marked.examples(numbers), marked.others(numbers)
         unmarked = tuple(marked.pictures[n] for n in others if protocol.variant == "adapted")
         poses = {n: (0.7 * 2 ** rng.random(), rng.uniform(-np.pi, np.pi)) for n in others}
-        for n in sample(others, QUICK_PICTURES if quick else None, turn):
+        for n in sample(others, SAMPLED_PICTURES if sampled else None, turn):
             name, test = f"{marked.files[numbers[0]]} > {marked.files[n]}", (marked.pictures[n], marked.points[n])
             if protocol.variant == "turned":
                 yield Trial(name, examples, *turned(*test, *poses[n]), {"angle": (-180, 180)})

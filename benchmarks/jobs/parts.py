@@ -9,23 +9,23 @@ from ..trials import Column, Protocol, Trial, column, percent, sample
 from .landmarks import VARIANTS
 
 SETS = ("fasseg", "cells", "smears", "cars", "horses")
-QUICK_PICTURES = 8  # in each round
+SAMPLED_PICTURES = 8  # in each round
 AVERAGE = np.median
 
 
-def protocols(data, quick=False):
+def protocols(data, sampled=False):
     """The variant "regions" is one example and the 2002 paper's method."""
-    paper = [] if quick else [Protocol(name, "regions") for name in ("fasseg", "cells")]
+    paper = [] if sampled else [Protocol(name, "regions") for name in ("fasseg", "cells")]
     return [Protocol(name, variant) for name in SETS for variant in VARIANTS] + paper
 
 
-def trials(data, protocol, quick=False):
+def trials(data, protocol, sampled=False):
     labelled, paths = labelled_pictures(data, protocol.set), picture_paths(data, protocol.set)
     options = {"method": "regions"} if protocol.variant == "regions" else {}
     for turn, numbers in enumerate(example_rounds(len(labelled), 5 if protocol.variant == "five" else 1)):
         examples, others = tuple(labelled[n] for n in numbers), [n for n in range(len(labelled)) if n not in numbers]
         unmarked = tuple(labelled[n].picture for n in others if protocol.variant == "adapted")
-        for n in sample(others, QUICK_PICTURES if quick else None, turn):
+        for n in sample(others, SAMPLED_PICTURES if sampled else None, turn):
             name = f"{paths[numbers[0]].name} > {paths[n].name}"
             yield Trial(name, examples, labelled[n].picture, labelled[n].parts, options, unmarked)
 

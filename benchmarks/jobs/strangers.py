@@ -10,16 +10,16 @@ from .identity import prepare as prepare
 
 SIZES = (1, 3, 10, 20)
 INDIVIDUALS = ("wings", "snails", "heliconius")  # every picture shows another one
-QUICK_GROUPS, QUICK_KNOWN, QUICK_STRANGERS = 10, 40, 60  # for each size
+SAMPLED_GROUPS, SAMPLED_KNOWN, SAMPLED_STRANGERS = 10, 40, 60  # for each size
 PEER_STRANGERS = 0.01  # the share of them that a peer's threshold lets through
 AVERAGE = None
 
 
-def protocols(data, quick=False):
+def protocols(data, sampled=False):
     return [Protocol(name) for name in (*SETS, *INDIVIDUALS)]
 
 
-def trials(data, protocol, quick=False):
+def trials(data, protocol, sampled=False):
     populations = _populations(data, protocol.set)
     for size in SIZES:
         groups = [
@@ -27,10 +27,12 @@ def trials(data, protocol, quick=False):
             for examples, pictures in populations
             for first in _starts(protocol.set, len(examples), size)
         ]
-        every = [trial for group in sample(groups, QUICK_GROUPS if quick else None, size) for trial in _probes(*group)]
-        if quick:
-            known = sample((trial for trial in every if trial.truth), QUICK_KNOWN, size)
-            chosen = {*known, *sample((trial for trial in every if not trial.truth), QUICK_STRANGERS, size)}
+        every = [
+            trial for group in sample(groups, SAMPLED_GROUPS if sampled else None, size) for trial in _probes(*group)
+        ]
+        if sampled:
+            known = sample((trial for trial in every if trial.truth), SAMPLED_KNOWN, size)
+            chosen = {*known, *sample((trial for trial in every if not trial.truth), SAMPLED_STRANGERS, size)}
             every = [trial for trial in every if trial in chosen]
         yield from every
 

@@ -10,19 +10,19 @@ import jetgraph as jg
 
 from ..trials import RELIABLE, Column, Protocol, Trial, column, overlap, percent, read_picture
 
-QUICK_FRAMES = 150  # the first ones, since skipping frames would change the motion
+SAMPLED_FRAMES = 150  # the first ones, since skipping frames would change the motion
 OFF = 0.1  # an IoU
 AVERAGE = np.mean
 
 
-def protocols(data, quick=False):
+def protocols(data, sampled=False):
     return [*(Protocol(path.stem, "clips") for path in sorted((data / "clips").glob("*.csv"))), Protocol("david")]
 
 
-def trials(data, protocol, quick=False):
+def trials(data, protocol, sampled=False):
     table = data / (f"clips/{protocol.set}.csv" if protocol.variant == "clips" else f"{protocol.set}/boxes.csv")
     with table.open(newline="") as file:
-        rows = list(csv.reader(file))[1:][: QUICK_FRAMES if quick else None]
+        rows = list(csv.reader(file))[1:][: SAMPLED_FRAMES if sampled else None]
     if protocol.variant == "clips":
         with av.open(table.with_suffix(".mp4")) as video:
             frames = [frame.to_ndarray(format="rgb24") for frame in islice(video.decode(video=0), len(rows))]
