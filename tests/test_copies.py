@@ -109,3 +109,15 @@ def test_a_clear_copy_at_its_own_size_ends_the_search_of_a_vast_picture(monkeypa
     match = jg.Model(example).match(np.array(picture))
     assert match.found and match.box == pytest.approx((700, 300, 40 * scale, 40 * scale), abs=1)
     assert (len(searched) > 1) == is_widened
+
+
+@pytest.mark.parametrize("scale", [12, 1])
+def test_a_kind_in_a_vast_picture_is_first_sought_at_its_share_of_the_frame(monkeypatch, scale):
+    example = Image.fromarray(planting.photograph("astronaut")[:256, 100:356]).resize((96, 96))
+    picture = Image.fromarray(planting.photograph("coffee")).resize((1400, 1400))
+    picture.paste(example.resize((96 * scale,) * 2), (100, 100))
+    searched, find_peaks = [], search.find_peaks
+    monkeypatch.setattr(search, "find_peaks", lambda *given: searched.extend(given[4]) or find_peaks(*given))
+    match = jg.Model(jg.Example(np.array(example), box=(28, 24, 40, 44))).match(np.array(picture), alike=True)
+    assert match.found and match.scale == pytest.approx(scale, rel=0.05)
+    assert (min(size for size, _ in searched) < 100) == (scale == 1)

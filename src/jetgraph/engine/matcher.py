@@ -84,10 +84,8 @@ class Matching:
         if every:  # instances cannot all lie at the usual place
             self._plan = replace(self._plan, usual=None)
             self._room = min(math.prod(self._scene.shape) // PIXELS_PER_PEAK, 4 * MAX_PLACES)
-        elif self._plan.glance:
-            self._fits.extend(self._best_fits(self._peaks(self._plan.glance, PEAKS)))
-            if (detections := self._judged())[0].found and self._margin(detections[0].fit) > CLEAR_COPY:
-                return detections
+        elif self._plan.glance and (detections := self._at_a_glance(self._plan.glance)):
+            return detections
         for search in self._plan.searches:
             self._fits.extend(
                 self._best_fits([one for one in self._peaks(search, PEAKS) if not self._is_tried(one.pose)])
@@ -109,6 +107,15 @@ class Matching:
         """The fit from one pose."""
         fit = self._fitter.complete(self._scene, self._fitter.start(self._scene, pose))
         return Detection(fit, fit.measurements, self._margin(fit) > 0)
+
+    def _at_a_glance(self, search: SearchRange) -> list[Detection]:
+        """Empty unless the best is clear."""
+        self._fits.extend(self._best_fits(self._peaks(search, PEAKS)))
+        if not (best := self._judged()[0]).found or self._margin(best.fit) <= CLEAR_COPY:
+            return []
+        if self._question != "same":
+            self._fits.extend(self._rivals(best.fit))
+        return self._judged()
 
     def _peaks(self, search: SearchRange, count: int) -> list[Peak]:
         asked, peaks = self._searched.get(search, (0, []))

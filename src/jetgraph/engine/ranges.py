@@ -35,7 +35,8 @@ SIZE_SLACK, ANGLE_SLACK = 1.12, 8.0
 RESCALED = 0.15, 0.5
 # A pose outside the first range is the best of many more tries, and as surprising as this change of size.
 WIDENED = 0.35
-# In a picture of more than this many times the example's area, a copy is first sought at the example's size alone.
+# In a picture of more than this many times the example's area, a copy is first sought at the example's size alone, and
+# one of its kind at the examples' share of the frame.
 VAST = 500
 # If more of the known objects than this lie outside the default angles, every angle is searched at once.
 TURNED_SHARE = 0.15
@@ -138,7 +139,7 @@ class Plan:
     """The examples' sizes, in pixels and by their share of the frame, unless the user gave a scale."""
     usual: PosePrior | None = None
     glance: SearchRange | None = None
-    """Where a clear copy ends the search at once."""
+    """Where a clear find ends the search at once."""
 
     @classmethod
     def of(
@@ -183,8 +184,13 @@ class Plan:
             if least > max(low, SMALLEST_SIZE):
                 searches.append(SearchRange(((low, least),), angle or DEFAULT_ANGLE, mirror, quick_below=math.inf))
         sizes = () if scale else tuple(math.sqrt(low * high) for low, high in near)
-        is_vast = flat and scale is None and math.prod(shape) > VAST * size**2
-        return cls(tuple(searches), sizes, usual, replace(first, sizes=((size, size),)) if is_vast else None)
+        glance, vast_below = None, math.sqrt(math.prod(shape) / VAST)
+        if scale is None and size < vast_below:
+            if flat:
+                glance = replace(first, sizes=((size, size),))
+            elif not usual and likely * LIKELY_REACH > vast_below:
+                glance = replace(first, sizes=near[1::2])
+        return cls(tuple(searches), sizes, usual, glance)
 
     def surprise(self, size: float, angle: float, mirrored: bool) -> float:
         """By how much a pose's size differs from any example's, and more if it is outside the first range."""
