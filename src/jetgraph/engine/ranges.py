@@ -188,7 +188,7 @@ class Plan:
         if scale is None and size < vast_below:
             if flat:
                 glance = replace(first, sizes=((size, size),))
-            elif not usual and likely * LIKELY_REACH > vast_below:
+            elif likely * LIKELY_REACH > vast_below:
                 glance = replace(first, sizes=near[1::2])
         return cls(tuple(searches), sizes, usual, glance)
 

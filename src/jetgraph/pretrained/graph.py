@@ -160,7 +160,7 @@ class CloseMatching(PatchMatching):
         fitter, whole = self._fitter, PatchMap.whole(self._fitter.network, self._scene)
         smallest, detailed = SMALLEST * whole.step, DETAILED * whole.step
         searches = dict.fromkeys(replace(one, smallest=smallest, quick_below=detailed) for one in self._plan.searches)
-        plan = replace(self._plan, searches=tuple(searches))
+        plan = replace(self._plan, searches=tuple(searches), glance=None)
         return PatchMatching(fitter, fitter.patches.laid_on(self._scene, whole), plan)
 
 
