@@ -36,7 +36,7 @@ def starts(folder):
     calls = {
         "`find`, 128 px": ("find", face, probe, *BOX),
         "`identify`, 128 px": ("identify", gallery, probe),
-        "`demo` (all eight jobs)": ("demo", "-o", folder / "demo"),
+        "`demo` (every job)": ("demo", "-o", folder / "demo"),
     }
     for label, call in calls.items():
         cache = {"NUMBA_CACHE_DIR": str(folder / f"cache of {call[0]}")}
