@@ -1,6 +1,5 @@
 """Runs a method on a row's trials, and turns the judgements into figures."""
 
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,6 +8,7 @@ from itertools import groupby
 import numpy as np
 
 import jetgraph as jg
+from jetgraph.runtime.parallel import thread_count
 
 from .trials import column
 
@@ -21,8 +21,7 @@ def run_trials(prepare, judge, trials, parallel=False):
     CPU time is the process's, shared evenly among the trials of one model. Making the model is not timed.
     """
     judgements = []
-    threads = int(os.environ.get("JETGRAPH_THREADS") or os.process_cpu_count())
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         for _, (*group,) in groupby(trials, lambda trial: trial.examples):
             solve, first = _unless_refused(prepare, group[0]), group[0].picture
             if not judgements:

@@ -111,10 +111,12 @@ class Matching:
     def _at_a_glance(self, search: SearchRange) -> list[Detection]:
         """Empty unless the best is clear."""
         self._fits.extend(self._best_fits(self._peaks(search, PEAKS)))
-        if not (best := self._judged()[0]).found or self._margin(best.fit) <= CLEAR_COPY:
+        best, *_ = detections = self._judged()
+        if not best.found or self._margin(best.fit) <= CLEAR_COPY:
             return []
-        if self._question != "same":
-            self._fits.extend(self._rivals(best.fit))
+        if self._question == "same":
+            return detections
+        self._fits.extend(self._rivals(best.fit))
         return self._judged()
 
     def _peaks(self, search: SearchRange, count: int) -> list[Peak]:
